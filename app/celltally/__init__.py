@@ -1,0 +1,1 @@
+"""Count cells by stage."""

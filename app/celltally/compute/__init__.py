@@ -1,0 +1,1 @@
+"""What a job does, on files. Nothing here opens the database."""

@@ -1,0 +1,1 @@
+"""Files that labs bring and take away."""

@@ -1,0 +1,1 @@
+"""Outlines, measurements and pictures, from arrays to arrays."""

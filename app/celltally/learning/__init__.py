@@ -1,0 +1,1 @@
+"""Classifiers and the choice of cells to label."""

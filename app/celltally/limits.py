@@ -1,0 +1,17 @@
+"""The largest input that celltally takes. Each limit is set above real use."""
+
+FIELD_PIXELS = 150_000_000  # width × height of one field
+FIELD_BYTES = 2 * 2**30  # one decoded field, all channels
+CHANNELS = 64
+FIELDS_PER_FILE = 100_000
+CELLS_PER_FIELD = 1_000_000
+FILES_PER_IMPORT = 1_000_000
+UPLOAD_BYTES = 8 * 2**30  # one uploaded file
+REQUEST_BYTES = 8 * 2**20  # any other request body
+TABLE_BYTES = 256 * 2**20  # a table of labels or a plate map
+STAGES = 200
+NAME_LENGTH = 100
+QUEUE_BATCH = 1_000
+LABELS_PER_CALL = 50_000
+SIGN_IN_FAILURES = 10  # per name and address, within the window below
+SIGN_IN_WINDOW_SECONDS = 300

@@ -1,0 +1,1 @@
+"""What a person can do, on a database session. Services never commit."""

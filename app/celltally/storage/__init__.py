@@ -1,0 +1,1 @@
+"""Every path and array in the data folder."""

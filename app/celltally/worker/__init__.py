@@ -1,0 +1,1 @@
+"""The job loop and what each kind of job does."""
