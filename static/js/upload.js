@@ -1,0 +1,127 @@
+// The import form: collects files, uploads them and starts the import.
+
+import { post, putFile } from "./api.js";
+import { fromDrop, fromPicker } from "./dropped.js";
+
+const AT_ONCE = 3;
+
+const byId = (id) => document.getElementById(id);
+const form = byId("import");
+const imports = `${form.dataset.api}/imports`;
+const chosen = new Map(); // by name
+
+function choose(files) {
+  const clashes = files.filter(({ name, file }) => differ(chosen.get(name)?.file, file));
+  for (const { name } of clashes) {
+    complain(`${name}: another chosen file has this name. Choose the folder that holds both.`);
+  }
+  for (const item of files) if (!chosen.has(item.name)) chosen.set(item.name, item);
+  showChosen();
+  byId("start").focus();
+}
+
+const differ = (a, b) => a && (a.size !== b.size || a.lastModified !== b.lastModified);
+const bytes = (items) => items.reduce((sum, { file }) => sum + file.size, 0);
+
+function showChosen() {
+  const megabytes = Math.max(0.1, bytes([...chosen.values()]) / 1e6).toFixed(1);
+  const files = `${chosen.size.toLocaleString("en")} file${chosen.size === 1 ? "" : "s"}`;
+  byId("chosen-text").textContent = `${files} ready (${megabytes} MB)`;
+  byId("chosen").hidden = chosen.size === 0;
+}
+
+function complain(text) {
+  const item = Object.assign(document.createElement("li"), { textContent: text });
+  byId("upload-problems").append(item);
+  byId("upload-failed").hidden = false;
+}
+
+async function start() {
+  const labels = fromPicker(byId("labels")).map((item) => ({ ...item, role: "labels" }));
+  const files = [...chosen.values(), ...labels];
+  const folder = byId("folder")?.value.trim();
+  if (!files.length && !folder) throw new Error("Choose images, or a table of labels, first.");
+  const options = {
+    nucleus_channel: byId("nucleus-channel").value.trim() || null,
+    one_cell_per_image: byId("one-cell").checked,
+  };
+  if (folder) await post(imports, { ...options, folder });
+  if (files.length) await importFiles(files, options);
+}
+
+async function importFiles(files, options) {
+  const { id } = await post(imports, options);
+  Object.assign(byId("upload-progress"), { max: bytes(files) || 1, value: 0 });
+  const rest = files.values(); // one iterator, shared by all the lanes
+  const lane = async () => {
+    for (const item of rest) await upload(`${imports}/${id}/files`, item);
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, lane));
+  await post(`${imports}/${id}/start`);
+}
+
+async function upload(url, { file, ...query }) {
+  let sent = 0;
+  const advance = (loaded) => {
+    byId("upload-progress").value += loaded - sent;
+    sent = loaded;
+  };
+  byId("upload-text").textContent = `Uploading ${query.name}`;
+  await putFile(`${url}?${new URLSearchParams(query)}`, file, advance).catch((error) => {
+    complain(`${query.name}: ${error.message}`);
+  });
+}
+
+function setBusy(busy) {
+  byId("import-fields").disabled = busy;
+  byId("uploading").hidden = !busy;
+}
+
+function forget() {
+  chosen.clear();
+  for (const input of [byId("labels"), byId("folder")]) if (input) input.value = "";
+  showChosen();
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  byId("upload-problems").replaceChildren();
+  byId("upload-failed").hidden = true;
+  setBusy(true);
+  await start().then(forget, (error) => complain(error.message));
+  setBusy(false);
+  document.body.dispatchEvent(new Event("refresh"));
+});
+
+byId("forget").addEventListener("click", forget);
+
+for (const button of form.querySelectorAll("[data-picker]")) {
+  const input = byId(button.dataset.picker);
+  button.addEventListener("click", () => input.click());
+  input.addEventListener("change", () => {
+    choose(fromPicker(input));
+    input.value = "";
+  });
+}
+
+// The whole page takes a drop: a near miss would otherwise open the file in place of the page.
+document.addEventListener("dragover", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  form.closest("details").open = true;
+  byId("dropzone").classList.add("over");
+});
+
+document.addEventListener("dragleave", () => byId("dropzone").classList.remove("over"));
+
+document.addEventListener("drop", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  byId("dropzone").classList.remove("over");
+  if (byId("import-fields").disabled) return complain("Wait for this upload to end, then drop more.");
+  fromDrop(event.dataTransfer).then(choose, (error) => complain(error.message));
+});
+
+addEventListener("beforeunload", (event) => {
+  if (byId("import-fields").disabled) event.preventDefault();
+});
