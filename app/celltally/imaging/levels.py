@@ -1,0 +1,72 @@
+"""The grey levels that part background, cell bodies and nuclei in one channel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+SAMPLED_PIXELS = 2_000_000
+BINS = 256
+NOISE_MARGIN = 4.0  # standard deviations above the background that count as signal
+DISTINCT = 1.5  # nuclei are at least this many times as bright as bodies, over the background
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Thresholds in stored units. They are equal if the channel has only one kind of signal."""
+
+    low: float
+    high: float
+
+
+def despeckle(plane: NDArray[Any]) -> NDArray[np.float32]:
+    """A 3×3 median: it removes hot pixels and leaves edges where they are."""
+    return np.asarray(cv2.medianBlur(np.ascontiguousarray(plane, np.float32), 3), np.float32)
+
+
+def estimate_levels(planes: Sequence[NDArray[Any]]) -> Levels:
+    """Otsu's thresholds for three classes over all planes, held above the camera's noise."""
+    values, residuals = _sample(planes)
+    darkest = float(np.percentile(values, 1))
+    # On a linear scale the spread of the brightest class would decide both thresholds.
+    lower, upper = (darkest + root**2 for root in _otsu(np.sqrt((values - darkest).clip(0))))
+    dark = values <= lower
+    background = float(np.median(values[dark]))
+    low = max(lower, background + NOISE_MARGIN * _noise(residuals[dark]))
+    if _are_distinct(values[values > low] - background, upper - background):
+        return Levels(low, upper)
+    single = max(low, upper) if low > lower else low
+    return Levels(single, single)
+
+
+def _sample(planes: Sequence[NDArray[Any]]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Despeckled values, and what despeckling took from each."""
+    step = 1 + 2 * (sum(plane.size for plane in planes) // SAMPLED_PIXELS)
+    smooth = np.concatenate([despeckle(plane).flat[::step] for plane in planes], dtype=np.float64)
+    return smooth, np.concatenate([plane.flat[::step] for plane in planes]) - smooth
+
+
+def _noise(residuals: NDArray[np.float64]) -> float:
+    """A trimmed standard deviation. A median would be 0 on a coarsely quantised background."""
+    sizes = np.abs(residuals)
+    return float(np.sqrt(np.mean(sizes[sizes <= np.percentile(sizes, 99)] ** 2)))
+
+
+def _are_distinct(signal: NDArray[np.float64], cut: float) -> bool:
+    below, above = signal[signal <= cut], signal[signal > cut]
+    return bool(below.size and above.size and above.mean() > DISTINCT * below.mean())
+
+
+def _otsu(values: NDArray[np.float64]) -> tuple[float, float]:
+    """The two cuts with the most variance between the three classes; a class may be empty."""
+    counts, edges = np.histogram(values, BINS, range=(0, float(values.max()) or 1))
+    sizes, sums = counts.cumsum(), (counts * np.arange(BINS)).cumsum()
+    first, second = np.triu_indices(BINS - 1)
+    bounds = [(sizes[i], sums[i]) for i in (first, second)]
+    (n1, s1), (n2, s2) = bounds
+    classes = [(n1, s1), (n2 - n1, s2 - s1), (sizes[-1] - n2, sums[-1] - s2)]
+    best = np.argmax(np.sum([s.astype(float) ** 2 / n.clip(1) for n, s in classes], axis=0))
+    return float(edges[first[best] + 1]), float(edges[second[best] + 1])
