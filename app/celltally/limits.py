@@ -4,6 +4,7 @@ FIELD_PIXELS = 150_000_000  # width × height of one field
 FIELD_BYTES = 2 * 2**30  # one decoded field, all channels
 CHANNELS = 64
 FIELDS_PER_FILE = 100_000
+PLANES_PER_FILE = 1_000_000  # channels × z planes × time points of one position
 CELLS_PER_FIELD = 1_000_000
 FILES_PER_IMPORT = 1_000_000
 UPLOAD_BYTES = 8 * 2**30  # one uploaded file

@@ -1,0 +1,90 @@
+"""Decide which images of an OME-TIFF description belong to one file.
+
+A set may span several files, each describing all of it. An image is read from the file that holds
+its first plane and from no other, so that no cell is counted twice.
+"""
+
+import re
+from math import prod
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from tifffile import TiffFile
+
+from celltally import limits
+from celltally.errors import InputError, TooLargeError
+
+PLANE_FILES = "{*}Pixels/{*}TiffData/{*}UUID"
+NEIGHBOUR = re.compile(r"[^/\\:]+\.(tiff?|tf2|tf8|btf|ome|xml)", re.IGNORECASE)
+
+
+def images_begun_in(path: Path, description: str) -> str | None:
+    """The description, cut down to the images that begin in this file; None if there are none."""
+    root = ElementTree.fromstring(description)
+    own = _own_id(root, path)
+    if (pointer := root.find("{*}BinaryOnly")) is not None:
+        root = _description_in(_neighbour(path, pointer.get("MetadataFile", "")))
+    for image in root.findall("{*}Image"):
+        if not _begins_here(image, own, path):
+            root.remove(image)
+    root.set("UUID", own)  # how tifffile knows this file, whatever it is called now
+    return None if root.find("{*}Image") is None else ElementTree.tostring(root, "unicode")
+
+
+def check_complete(tiff: TiffFile) -> None:
+    """tifffile passes over an image that it cannot lay out, and puts zeros for absent planes."""
+    promised = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image")
+    found = [series for series in tiff.series if series.kind == "ome"]
+    if len(found) != len(promised) or any(page is None for series in found for page in series):
+        raise InputError("The file is incomplete: it lacks planes that its description lists.")
+
+
+def _own_id(root: Element, path: Path) -> str:
+    files = {f.text or "": f.get("FileName") for f in root.iterfind("{*}Image/" + PLANE_FILES)}
+    named = [uuid for uuid, name in files.items() if name == path.name or len(files) == 1]
+    return root.get("UUID") or (named[0] if named else "")
+
+
+def _description_in(path: Path) -> Element:
+    if path.suffix.lower() in (".ome", ".xml"):
+        return ElementTree.parse(path).getroot()
+    with TiffFile(path) as tiff:
+        return ElementTree.fromstring(tiff.pages.first.description)
+
+
+def _begins_here(image: Element, own: str, path: Path) -> bool:
+    if image.find("{*}Pixels/{*}TiffData") is None:
+        return False
+    files = image.findall(PLANE_FILES)
+    others = [file for file in files if file.text != own]
+    if own and files and len(others) == len(files):
+        return False
+    for name in {file.get("FileName", "") for file in others}:
+        _neighbour(path, name)
+    _check_plane_count(image)
+    return not files or files[0].text == own
+
+
+def _check_plane_count(image: Element) -> None:
+    """tifffile makes a list as long as the description claims."""
+    pixels = image.findall("{*}Pixels")[0]
+    claims = [int(part.get("PlaneCount", 1)) for part in pixels.iterfind("{*}TiffData")]
+    planes = max(prod(int(pixels.get(f"Size{axis}", 1)) for axis in "CZT"), *claims)
+    if planes > limits.PLANES_PER_FILE:
+        raise TooLargeError(
+            f"The file is too large: it lists {planes:,} planes, "
+            f"and the limit is {limits.PLANES_PER_FILE:,}."
+        )
+
+
+def _neighbour(path: Path, name: str) -> Path:
+    """A file that the description names. It must lie in the same folder, links resolved."""
+    other = path.parent / name
+    folders = (path.parent.resolve(), path.resolve().parent)
+    if NEIGHBOUR.fullmatch(name) and other.is_file() and other.resolve().parent in folders:
+        return other
+    raise InputError(
+        f"The image is saved in several files, and {name[:100]!r} is missing. "
+        "Import the folder that holds them all."
+    )

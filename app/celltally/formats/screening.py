@@ -1,0 +1,79 @@
+"""Sort files, by name alone, into images to read, files to pass over, and problems."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from celltally.formats.folders import SourceFile, is_hidden
+from celltally.formats.readers import unsupported
+
+Remark = tuple[str, str]  # a file's name, and the reason
+
+READABLE = {"tif", "tiff", "btf", "tf2", "tf8", "stk", "lsm", "flex", "png", "jpg", "jpeg", "bmp"}
+MAKERS = {"czi": "Zeiss", "zvi": "Zeiss", "nd2": "Nikon", "lif": "Leica", "lof": "Leica"}
+MAKERS |= dict.fromkeys(("oib", "oif", "oir", "vsi"), "Olympus")
+UNREADABLE = {*MAKERS, "ims", "dv", "r3d", "c01", "dib", "ics", "dcm", "svs", "ndpi", "scn", "mrxs"}
+UNREADABLE |= {"qptiff", "cif", "rif", "jp2", "jxl", "gif", "webp", "heic", "avif", "avi", "mp4"}
+UNREADABLE |= {"mov", "pgm", "ppm", "psd", "dng", "nef", "cr2", "mrc", "nrrd", "nii"}
+NOT_IMAGES = dict.fromkeys(("csv", "tsv", "xlsx", "xls", "parquet"), "A table, not an image.")
+NOT_IMAGES |= dict.fromkeys(("zip", "tar", "7z", "rar"), "An archive. Unpack any images in it.")
+BY_PRODUCTS = [
+    (
+        re.compile(r"(?i)[_.-]thumb(nail)?s?([0-9a-f-]{36})?\.\w+$|(^|/)thumb(nail)?s/"),
+        "A thumbnail.",
+    ),
+    (re.compile(r"(^|/)(DC_(DCAM|sCMOS|CMOS|Andor)|SC_BP\d)[^/]*$"), "A camera correction frame."),
+    (re.compile(r"_T?[DM]_p\d+_(z\d+_)?\d+_[A-P]\d+f\d+d\d\.\w+$"), "A copy made for display."),
+    (re.compile(r"_cp_(masks|outlines)\.\w+$"), "A mask, not an image."),
+]
+ZARR_MARKS = (".zgroup", ".zarray", "zarr.json")
+
+
+def screen(files: Sequence[SourceFile]) -> tuple[list[SourceFile], list[Remark], list[Remark]]:
+    """The images, the skipped files and the problems."""
+    stores = _zarr_stores(files)
+    images, skipped = [], []
+    problems = [(store.rstrip("/") or ".", unsupported("OME-Zarr")) for store in stores]
+    for file in files:
+        if file.name.startswith(stores):
+            continue
+        if reason := _why_skipped(file.name):
+            skipped.append((file.name, reason))
+        elif reason := _why_unreadable(file.name):
+            problems.append((file.name, reason))
+        else:
+            images.append(file)
+    return images, skipped, problems
+
+
+def _zarr_stores(files: Sequence[SourceFile]) -> tuple[str, ...]:
+    """A Zarr image is a folder of many files, and gets one message."""
+    stores: list[str] = []
+    marks = (file.name for file in files if file.name.endswith(ZARR_MARKS))
+    for folder in sorted(name[: name.rfind("/") + 1] for name in marks):
+        if not (stores and folder.startswith(stores[-1])):
+            stores.append(folder)
+    return tuple(stores)
+
+
+def _why_skipped(name: str) -> str | None:
+    if any(is_hidden(part) for part in name.split("/")):
+        return "Hidden."
+    extension = _extension(name.removesuffix(".gz"))
+    if not (extension in READABLE or extension in UNREADABLE or name.endswith("/")):
+        return NOT_IMAGES.get(extension, "Not an image, by its name.")
+    return next((reason for pattern, reason in BY_PRODUCTS if pattern.search(name)), None)
+
+
+def _why_unreadable(name: str) -> str | None:
+    if name.endswith("/"):
+        return "The folder cannot be opened."
+    extension = _extension(name)
+    if extension == "gz":
+        return "The image is packed with gzip. Unpack it first."
+    format_name = f"{MAKERS.get(extension, '')} {extension.upper()}".strip()
+    return None if extension in READABLE else unsupported(format_name)
+
+
+def _extension(name: str) -> str:
+    return PurePosixPath(name).suffix[1:].lower()

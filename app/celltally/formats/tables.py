@@ -1,0 +1,197 @@
+"""Turn a table file into rows of text, however a person or a spreadsheet saved it."""
+
+import csv
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from celltally import limits
+from celltally.errors import InputError, TooLargeError
+from celltally.formats.csv_text import unguarded
+from celltally.formats.opening import opened
+
+SEPARATORS = "\t;,"
+OPENING_ROWS = 100  # the header and the separator are looked for in these
+
+
+class Row(NamedTuple):
+    line: int  # as an editor or a spreadsheet numbers it
+    cells: list[str]  # trimmed, without empty cells at the end
+    width: int  # with them
+
+    def cell(self, column: int | None) -> str:
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: Iterator[Row]  # without the empty ones
+    separator: str  # empty for a workbook
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Row
+    columns: dict[str, int]  # where each column that was asked for lies
+    rows: list[Row]
+    separator: str
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    """A text file's one sheet, or a workbook's visible sheets. The content decides which."""
+    content = _content(path)
+    if content.startswith(b"PK\x03\x04"):
+        return _workbook(content)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("Old or password-protected Excel files are not read. Save it as .xlsx.")
+    text = _text(content)
+    separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
+    return [Sheet(_text_rows(text, separator), separator)]
+
+
+def read_table(
+    path: Path, required: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]
+) -> Table:
+    """The rows under the header that has the required columns.
+
+    Each column is given with the headings that it may have, best first, as `heading_key` spells them.
+    """
+    openings = [(sheet, list(islice(sheet.rows, OPENING_ROWS))) for sheet in read_sheets(path)]
+    tables = [
+        _table(sheet, opening, header, {**required, **optional})
+        for sheet, opening in openings
+        if (header := next((row for row in opening if not _absent(row, required)), None))
+    ]
+    if len(tables) > 1:
+        raise InputError("Several sheets hold such a table. Keep one, or save it as CSV.")
+    if not tables:
+        raise _no_header([row for _, opening in openings for row in opening], required)
+    return tables[0]
+
+
+def heading_key(heading: str) -> str:
+    """`Image Name`, `image_name` and `Image name (file)` are one heading."""
+    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", heading.casefold())
+
+
+def _table(
+    sheet: Sheet, opening: list[Row], header: Row, wanted: Mapping[str, Sequence[str]]
+) -> Table:
+    below = [*opening[opening.index(header) + 1 :], *sheet.rows]
+    rows = [row for row in below if row.cells != header.cells]  # files joined end to end repeat it
+    return Table(header, _columns(header, wanted), rows, sheet.separator)
+
+
+def _columns(header: Row, wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    keys = [heading_key(cell) for cell in header.cells]
+    columns = {}
+    for name, headings in wanted.items():
+        if heading := next((heading for heading in headings if heading in keys), None):
+            if keys.count(heading) > 1:
+                raise InputError(f"Line {header.line}: two columns are named {heading}. Keep one.")
+            columns[name] = keys.index(heading)
+    return columns
+
+
+def _absent(row: Row, required: Mapping[str, Sequence[str]]) -> list[str]:
+    keys = {heading_key(cell) for cell in row.cells}
+    return [name for name, headings in required.items() if keys.isdisjoint(headings)]
+
+
+def _no_header(rows: list[Row], required: Mapping[str, Sequence[str]]) -> InputError:
+    if not rows:
+        return InputError("The table is empty.")
+    absent = min((_absent(row, required) for row in rows), key=len)
+    return InputError(
+        f"The table has no column named {' or '.join(absent)}. "
+        f"It needs a header row with {', '.join(required)}."
+    )
+
+
+def _content(path: Path) -> bytes:
+    with opened(path) as file:
+        is_packed = file.read(2) == b"\x1f\x8b"
+        _check_size(path.stat().st_size)
+        file.seek(0)
+        try:
+            content = (gzip.open(file) if is_packed else file).read(limits.TABLE_BYTES + 1)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError("The packed table is damaged or incomplete.") from error
+    _check_size(len(content))
+    return content
+
+
+def _check_size(size: int) -> None:
+    if size > limits.TABLE_BYTES:
+        raise TooLargeError(f"The table is too large: the limit is {limits.TABLE_BYTES >> 20} MiB.")
+
+
+def _text(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f'Line {line} is not UTF-8 text. Save the table as "CSV UTF-8" or as .xlsx.'
+        ) from error
+
+
+def _regularity(text: str, separator: str) -> tuple[int, int]:
+    """How many of the first rows this separator splits equally, and into how many cells."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        lines = io.StringIO(text[: 2**20], newline="")
+        rows = (cells for cells in csv.reader(lines, delimiter=separator) if any(cells))
+        for cells in islice(rows, OPENING_ROWS):
+            widths[len(cells)] += 1
+    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+
+
+def _text_rows(text: str, separator: str) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if (row := _row(line, cells)).cells:
+                yield row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"Line {line}: a quotation mark is misplaced or never closed.") from error
+
+
+def _row(line: int, values: Sequence[object]) -> Row:
+    cells = ["" if value is None else unguarded(str(value).strip()) for value in values]
+    while cells and not cells[-1]:
+        cells.pop()
+    return Row(line, cells, len(values))
+
+
+def _workbook(content: bytes) -> list[Sheet]:
+    import openpyxl  # slow to import, and seldom needed
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        return [Sheet(iter(_sheet_rows(sheet)), "") for sheet in visible]
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl raises errors of every type on damaged bytes
+        raise InputError("The workbook is damaged, or is not an .xlsx file.") from error
+
+
+def _sheet_rows(sheet: Any) -> list[Row]:
+    sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
+    rows = (_row(line, values) for line, values in enumerate(sheet.values, start=1))
+    return [row for row in rows if row.cells]
