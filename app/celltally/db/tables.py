@@ -1,0 +1,316 @@
+"""The records. Bulk data is in the data folder, under the `key` that a row holds.
+
+Times are seconds since the epoch. Channels count from 0.
+"""
+
+import time
+from typing import Annotated, Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData
+from sqlalchemy import UniqueConstraint as Unique
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+_Long = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only INTEGER keys itself
+Id = Annotated[int, mapped_column(primary_key=True)]
+Created = Annotated[float, mapped_column(default=time.time)]
+ProjectId = Annotated[int, mapped_column(ForeignKey("projects.id"), index=True)]
+
+# Files, open pages and scripts remember ids, so the id of a deleted row is never used again.
+_FRESH_IDS = {"sqlite_autoincrement": True}
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        int: _Long,
+        float: Double,
+        dict[str, Any]: JSON,
+        list[str]: JSON,
+        list[int]: JSON,
+    }
+
+
+class User(Base):
+    __tablename__ = "users"
+    id: Mapped[Id]
+    name: Mapped[str]
+    folded_name: Mapped[str] = mapped_column(unique=True)
+    password_hash: Mapped[str | None]
+    is_admin: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Created]
+
+
+class Credential(Base):
+    """A browser session, an API token or a one-time link. Only its hash is kept."""
+
+    __tablename__ = "credentials"
+    id: Mapped[Id]
+    digest: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[str]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    expires_at: Mapped[float | None]
+    created_at: Mapped[Created]
+
+
+class SignInAttempt(Base):
+    __tablename__ = "sign_in_attempts"
+    id: Mapped[Id]
+    folded_name: Mapped[str]
+    address: Mapped[str] = mapped_column(index=True)
+    created_at: Mapped[Created]
+
+
+class Project(Base):
+    __tablename__ = "projects"
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    simulated: Mapped[bool] = mapped_column(default=False)
+    channels: Mapped[list[str]] = mapped_column(default=list)
+    nucleus_channel: Mapped[int | None]
+    count_border: Mapped[bool] = mapped_column(default=True)
+    learner: Mapped[str] = mapped_column(default="default")
+    accept: Mapped[float] = mapped_column(default=0.90)
+    review: Mapped[float] = mapped_column(default=0.80)
+    seed: Mapped[int] = mapped_column(default=0)
+    # The published model: every count and export comes from this one version. It has no foreign
+    # key because models point back at projects.
+    model_id: Mapped[int | None]
+    created_at: Mapped[Created]
+
+
+class Membership(Base):
+    __tablename__ = "memberships"
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    role: Mapped[str]
+
+
+class Stage(Base):
+    __tablename__ = "stages"
+    __table_args__ = _FRESH_IDS
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    name: Mapped[str]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("stages.id"))
+    colour: Mapped[str]
+    key: Mapped[str | None]
+    position: Mapped[int]
+    built_in: Mapped[bool] = mapped_column(default=False)  # `not a cell`
+
+
+class Import(Base):
+    __tablename__ = "imports"
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    options: Mapped[dict[str, Any]]
+    created_at: Mapped[Created]
+
+
+class Upload(Base):
+    __tablename__ = "uploads"
+    import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    role: Mapped[str]
+    key: Mapped[str]
+
+
+class ImportNote(Base):
+    """A line of an import's report."""
+
+    __tablename__ = "import_notes"
+    id: Mapped[Id]
+    import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), index=True)
+    kind: Mapped[str]
+    name: Mapped[str]
+    message: Mapped[str]
+
+
+class Sample(Base):
+    """A well, or a dish or slide that is on no plate, with what was done to it."""
+
+    __tablename__ = "samples"
+    __table_args__ = (Unique("project_id", "plate", "well"),)
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    plate: Mapped[str] = mapped_column(default="")
+    well: Mapped[str | None]
+    treatment: Mapped[str | None]
+    dose: Mapped[float | None]
+    unit: Mapped[str | None]
+    role: Mapped[str | None]
+    replicate: Mapped[str | None]
+
+
+class ImageSet(Base):
+    """Images that belong together: outlined with one recipe and shown with one contrast."""
+
+    __tablename__ = "image_sets"
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    kind: Mapped[str]
+    recipe: Mapped[dict[str, Any]]
+    contrast: Mapped[list[list[float]]] = mapped_column(JSON)  # black and white, per channel
+    crop_side: Mapped[int | None]
+
+
+class Block(Base):
+    """The outlines and features of one or more images. Its files never change."""
+
+    __tablename__ = "blocks"
+    __table_args__ = _FRESH_IDS
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    key: Mapped[str]
+    columns_key: Mapped[str]
+
+
+class Image(Base):
+    """A field. It is part of the project once it has a block; rows of a table have no pixels."""
+
+    __tablename__ = "images"
+    __table_args__ = (Unique("project_id", "name"), _FRESH_IDS)
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), index=True)
+    name: Mapped[str]
+    files: Mapped[list[str]]  # as they were named in the import, one per channel or one in all
+    digest: Mapped[str]
+    sample_id: Mapped[int | None] = mapped_column(ForeignKey("samples.id"))
+    site: Mapped[int | None]
+    time_point: Mapped[int] = mapped_column(default=0)
+    width: Mapped[int]
+    height: Mapped[int]
+    channels: Mapped[list[str]]
+    colour: Mapped[bool]
+    dtype: Mapped[str]
+    pixel_size_um: Mapped[float | None]
+    pixels_key: Mapped[str | None]
+    pixels_offset: Mapped[int]
+    one_cell: Mapped[bool]
+    set_id: Mapped[int | None] = mapped_column(ForeignKey("image_sets.id"))
+    block_id: Mapped[int | None] = mapped_column(ForeignKey("blocks.id"), index=True)
+    first_row: Mapped[int] = mapped_column(default=0)
+    cell_count: Mapped[int] = mapped_column(default=0)
+    border_count: Mapped[int] = mapped_column(default=0)
+
+
+class Cell(Base):
+    """Its outline and features are row `image.first_row + position` of its image's block.
+
+    A cell whose outline was replaced has no position. It is kept for the sake of its labels.
+    """
+
+    __tablename__ = "cells"
+    __table_args__ = (Unique("image_id", "position"), _FRESH_IDS)
+    id: Mapped[Id]
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
+    position: Mapped[int | None]
+    number: Mapped[int]
+    x: Mapped[float]
+    y: Mapped[float]
+    on_border: Mapped[bool]
+
+
+class Label(Base):
+    """The log of what people said. Rows are only ever added."""
+
+    __tablename__ = "labels"
+    id: Mapped[Id]
+    cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    action: Mapped[str]  # label, unsure or clear
+    # The log outlives a stage that is removed, so these two have no foreign key.
+    stage_id: Mapped[int | None]
+    suggestion_id: Mapped[int | None]
+    confidence: Mapped[float | None]
+    reason: Mapped[str]  # why the cell was shown
+    created_at: Mapped[Created]
+
+
+class Vote(Base):
+    """What one person now says of one cell; no stage means "can't tell"."""
+
+    __tablename__ = "votes"
+    cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    project_id: Mapped[ProjectId]
+    stage_id: Mapped[int | None] = mapped_column(ForeignKey("stages.id"))
+    label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"))
+
+
+class Model(Base):
+    __tablename__ = "models"
+    __table_args__ = (Unique("project_id", "version"), _FRESH_IDS)
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    version: Mapped[int]
+    learner: Mapped[str]
+    labels: Mapped[int]
+    stage_ids: Mapped[list[int]]
+    key: Mapped[str | None]  # its training rows; dropped for old versions
+    created_at: Mapped[Created]
+    replaced_at: Mapped[float | None]
+
+
+class ScoreFile(Base):
+    """A model's predictions for some images."""
+
+    __tablename__ = "score_files"
+    key: Mapped[str] = mapped_column(primary_key=True)
+    model_id: Mapped[int] = mapped_column(ForeignKey("models.id"), index=True)
+
+
+class _Offer:
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), primary_key=True)
+    reason: Mapped[str]
+    suggestion_id: Mapped[int | None]
+    confidence: Mapped[float | None]
+
+
+class QueueEntry(_Offer, Base):
+    """One of the next cells worth a person's time. Each retrain replaces them all."""
+
+    __tablename__ = "queue"
+    __table_args__ = (Index(None, "project_id", "rank"),)
+    rank: Mapped[int]
+
+
+class Lease(_Offer, Base):
+    """A cell that one person has been handed, with what they were shown."""
+
+    __tablename__ = "leases"
+    __table_args__ = (Index(None, "project_id", "user_id"),)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    expires_at: Mapped[float]
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = _FRESH_IDS
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    kind: Mapped[str]  # import, train or score
+    lane: Mapped[str]
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+    # waiting, running, done, failed or cancelled
+    state: Mapped[str] = mapped_column(default="waiting", index=True)
+    not_before: Mapped[float] = mapped_column(default=0.0)
+    claim: Mapped[str | None]
+    claimed_until: Mapped[float | None]
+    failures: Mapped[int] = mapped_column(default=0)
+    step: Mapped[str] = mapped_column(default="")
+    done: Mapped[int] = mapped_column(default=0)
+    total: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    next_id: Mapped[int | None]  # the job that carries this one's work on
+    created_at: Mapped[Created]
+    finished_at: Mapped[float | None]

@@ -1,0 +1,63 @@
+"""A project's images, and where their pixels and cells are stored."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Block, Cell, Image, Project
+from celltally.errors import NotFoundError
+from celltally.imaging.patches import Patches
+from celltally.storage.blocks import StoredBlock
+from celltally.storage.catalogue import Catalogue
+from celltally.storage.folder import DataFolder
+from celltally.storage.pixels import StoredPixels
+
+
+def in_project(project: Project) -> ColumnElement[bool]:
+    """Leaves out the images that an import has read but not measured yet."""
+    return (Image.project_id == project.id) & Image.block_id.is_not(None)
+
+
+def list_images(session: Session, project: Project, offset: int, limit: int) -> Sequence[Image]:
+    query = select(Image).where(in_project(project)).order_by(Image.id)
+    return session.scalars(query.offset(offset).limit(limit)).all()
+
+
+def get_image(session: Session, project: Project, image_id: int) -> Image:
+    image = session.scalar(select(Image).where(in_project(project), Image.id == image_id))
+    if image is None:
+        raise NotFoundError("There is no such image.")
+    return image
+
+
+def get_cell(session: Session, project: Project, cell_id: int) -> tuple[Cell, Image]:
+    query = select(Cell, Image).join(Image).where(in_project(project), Cell.id == cell_id)
+    row = session.execute(query).first()
+    if row is None:
+        raise NotFoundError(f"There is no cell {cell_id} in this project.")
+    return row[0], row[1]
+
+
+def stored_pixels(image: Image) -> StoredPixels:
+    if image.pixels_key is None:
+        raise NotFoundError("These cells came from a table, so there is no picture of them.")
+    shape = (len(image.channels), image.height, image.width)
+    return StoredPixels(image.pixels_key, image.pixels_offset, shape, image.dtype)
+
+
+def patches(session: Session, folder: DataFolder, image: Image) -> Patches:
+    block = session.get_one(Block, image.block_id)
+    stored = StoredBlock(block.key, block.columns_key)
+    return stored.patches(folder, image.first_row, image.cell_count)
+
+
+def catalogue(session: Session, project: Project) -> Catalogue:
+    spans = select(Image.id, Image.block_id, Image.first_row, Image.cell_count)
+    rows = session.execute(spans.where(in_project(project)).order_by(Image.id))
+    images, blocks, first_rows, counts = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 4).T
+    files = select(Block.id, Block.key, Block.columns_key).filter_by(project_id=project.id)
+    used = set(blocks.tolist())
+    stored = {id_: StoredBlock(*keys) for id_, *keys in session.execute(files) if id_ in used}
+    return Catalogue(images, blocks, first_rows, counts, stored)

@@ -1,0 +1,128 @@
+"""Asking for an import, and reading its report. The work itself is a job."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+from sqlalchemy import func, insert, select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload, User
+from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from celltally.services import jobs
+
+UploadRole = Literal["image", "labels"]
+# failed: could not be read; unmatched: a point that became no label; skipped: no image;
+# duplicate: imported before; note: anything else worth knowing.
+NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
+
+
+class ImportOptions(BaseModel, frozen=True):
+    paths: list[Path] = []  # on the server's disk
+    within: Path | None = None  # links that lead out of this folder are not followed
+    labels: Path | None = None
+    nucleus_channel: str | None = None  # a name, or a number from 1
+    one_cell_per_image: bool = False
+
+
+class Note(NamedTuple):
+    kind: NoteKind
+    name: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    id: int
+    created_at: float
+    job: Job | None  # none while files are still being uploaded
+    images: int
+    cells: int
+    note_counts: dict[str, int]
+    notes: Sequence[ImportNote]  # failures first
+
+
+def begin(session: Session, project: Project, user: User | None, options: ImportOptions) -> Import:
+    row = Import(
+        project_id=project.id,
+        user_id=user.id if user else None,
+        options=options.model_dump(mode="json"),
+    )
+    session.add(row)
+    session.flush()
+    return row
+
+
+def server_folder(roots: Sequence[Path], folder: str) -> tuple[Path, Path]:
+    """The folder that a person named in the browser, and the allowed root that holds it."""
+    if not roots:
+        raise ForbiddenError("To import from the server's disk, set CELLTALLY_IMPORT_ROOTS.")
+    if "\0" in folder:
+        raise InputError("That is not a folder's name.")
+    resolved = [root.resolve() for root in roots]
+    for root in resolved:
+        path = (root / folder.strip()).resolve()
+        if path.is_relative_to(root) and path.exists():
+            return path, root
+    raise NotFoundError(f"There is no such folder under {' or '.join(map(str, resolved))}.")
+
+
+def get_import(session: Session, project: Project, import_id: int) -> Import:
+    row = session.get(Import, import_id)
+    if row is None or row.project_id != project.id:
+        raise NotFoundError("There is no such import.")
+    return row
+
+
+def check_open(session: Session, project: Project, import_id: int) -> None:
+    if _job_of(session, get_import(session, project, import_id).id):
+        raise ConflictError("This import has started. Begin another for more files.")
+
+
+def add_upload(
+    session: Session, project: Project, import_id: int, name: str, role: UploadRole, key: str
+) -> None:
+    """`name` is only ever shown. Sending a file again replaces it."""
+    check_open(session, project, import_id)
+    shown = PurePosixPath(name.replace("\\", "/").replace("\0", "").lstrip("/")).as_posix()
+    session.merge(Upload(import_id=import_id, name=shown, role=role, key=key))
+
+
+def start(session: Session, project: Project, import_id: int) -> Job:
+    started = _job_of(session, get_import(session, project, import_id).id)
+    return started or jobs.enqueue(session, project, "import", import_id)
+
+
+def add_notes(session: Session, import_id: int, notes: Iterable[Note]) -> None:
+    if rows := [{"import_id": import_id, **note._asdict()} for note in notes]:
+        session.execute(insert(ImportNote), rows)
+
+
+def recent(session: Session, project: Project, limit: int = 10) -> list[int]:
+    """The ids of the imports that were started, newest first."""
+    query = select(Import.id).join(Job).where(Import.project_id == project.id)
+    return list(session.scalars(query.order_by(Import.id.desc()).limit(limit)))
+
+
+def report(session: Session, project: Project, import_id: int, most: int | None = 500) -> Report:
+    row = get_import(session, project, import_id)
+    sizes = select(func.count(Image.block_id), func.coalesce(func.sum(Image.cell_count), 0))
+    images, cells = session.execute(sizes.where(Image.import_id == row.id)).one()
+    kinds = select(ImportNote.kind, func.count()).filter_by(import_id=row.id)
+    order = (ImportNote.kind != "failed", ImportNote.kind != "unmatched", ImportNote.id)
+    notes = select(ImportNote).filter_by(import_id=row.id).order_by(*order).limit(most)
+    return Report(
+        id=row.id,
+        created_at=row.created_at,
+        job=_job_of(session, row.id),
+        images=images,
+        cells=cells,
+        note_counts={kind: n for kind, n in session.execute(kinds.group_by(ImportNote.kind))},
+        notes=session.scalars(notes).all(),
+    )
+
+
+def _job_of(session: Session, import_id: int) -> Job | None:
+    return session.scalar(select(Job).filter_by(import_id=import_id))

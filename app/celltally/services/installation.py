@@ -1,0 +1,26 @@
+"""A data folder and its database, opened and up to date."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from celltally.db.database import Database
+from celltally.db.migrate import migrate
+from celltally.settings import Settings
+from celltally.storage.folder import DataFolder
+
+
+@dataclass(frozen=True)
+class Installation:
+    settings: Settings
+    folder: DataFolder
+    database: Database
+
+
+@contextmanager
+def open_installation(settings: Settings) -> Iterator[Installation]:
+    folder = DataFolder(settings.data.expanduser().resolve())
+    folder.create()
+    with closing(Database(folder.database_file)) as database:
+        migrate(database)
+        yield Installation(settings, folder, database)

@@ -1,0 +1,68 @@
+"""Jobs as people see them: queued, watched, cancelled and tried again."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Job, Project
+from celltally.errors import ConflictError, NotFoundError
+
+Kind = Literal["import", "train", "score"]
+# A project runs one job at a time in each lane, so an import never holds up a retrain.
+LANES: dict[Kind, str] = {"import": "images", "train": "train", "score": "score"}
+OPEN = ("waiting", "running")
+
+
+def enqueue(
+    session: Session, project: Project, kind: Kind, import_id: int | None = None, delay: float = 0
+) -> Job:
+    """A job that is still waiting will see the same data, so it serves this request too."""
+    identity = {"project_id": project.id, "kind": kind, "import_id": import_id}
+    start = time.time() + delay
+    job = session.scalar(select(Job).filter_by(state="waiting", **identity).limit(1))
+    if job is None:
+        job = Job(lane=LANES[kind], not_before=start, **identity)
+        session.add(job)
+    job.not_before = min(job.not_before, start)
+    session.flush()
+    return job
+
+
+def count_open(session: Session, project: Project) -> int:
+    query = select(func.count()).where(Job.project_id == project.id, Job.state.in_(OPEN))
+    return session.scalar(query) or 0
+
+
+def list_jobs(session: Session, project: Project, limit: int = 50) -> Sequence[Job]:
+    """Those that are waiting or running first, then the newest."""
+    query = select(Job).filter_by(project_id=project.id).limit(limit)
+    return session.scalars(query.order_by(Job.state.in_(OPEN).desc(), Job.id.desc())).all()
+
+
+def get_job(session: Session, project: Project, job_id: int) -> Job:
+    job = session.get(Job, job_id)
+    if job is None or job.project_id != project.id:
+        raise NotFoundError("There is no such job.")
+    return job
+
+
+def cancel(session: Session, project: Project, job_id: int) -> Job:
+    """What the job has finished stays; it saves nothing more."""
+    job = get_job(session, project, job_id)
+    if job.state not in OPEN:
+        raise ConflictError("This job has already ended.")
+    job.state, job.claim, job.finished_at = "cancelled", None, time.time()
+    return job
+
+
+def retry(session: Session, project: Project, job_id: int) -> Job:
+    """The job goes on from where it stopped."""
+    job = get_job(session, project, job_id)
+    if job.state not in ("failed", "cancelled"):
+        raise ConflictError("Only a job that failed or was cancelled can be tried again.")
+    job.state, job.failures, job.not_before = "waiting", 0, 0.0
+    job.error = job.finished_at = None
+    return job

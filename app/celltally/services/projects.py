@@ -1,0 +1,118 @@
+"""Projects, who may work in them, and their settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Image, Membership, Model, Project, User
+from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from celltally.services import jobs, labels, models, stages
+from celltally.services.names import clean_name
+
+Role = Literal["viewer", "labeller", "manager"]  # each may do all that those before it may
+Learner = Literal["default", "paper"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    images: int
+    cells: int
+    labels: int
+    model: Model | None
+    jobs: int  # waiting or running
+
+
+def create_project(session: Session, name: str, manager: User | None = None) -> Project:
+    name = clean_name(name, "project")
+    if "/" in name or "\\" in name or not name.strip("."):
+        raise InputError("A project's name cannot hold a slash or be only dots.")
+    if find_project(session, name):
+        raise ConflictError(f"There is already a project named “{name}”.")
+    project = Project(name=name)
+    session.add(project)
+    session.flush()
+    stages.add_built_in(session, project)
+    if manager:
+        session.add(Membership(project_id=project.id, user_id=manager.id, role="manager"))
+    return project
+
+
+def find_project(session: Session, name: str) -> Project | None:
+    return session.scalar(select(Project).filter_by(name=clean_name(name, "project")))
+
+
+def get_project(session: Session, name: str) -> Project:
+    """For the command line, which may work in any project."""
+    project = find_project(session, name)
+    if project is None:
+        raise _no_such_project(name)
+    return project
+
+
+def open_project(session: Session, user: User, name: str, role: Role) -> Project:
+    """To an outsider, a project looks the same as one that does not exist."""
+    project = get_project(session, name)
+    held = role_in(session, user, project)
+    if held is None:
+        raise _no_such_project(name)
+    if get_args(Role).index(held) < get_args(Role).index(role):
+        raise ForbiddenError(f"This needs the role {role}; yours is {held}.")
+    return project
+
+
+def role_in(session: Session, user: User, project: Project) -> str | None:
+    if user.is_admin:
+        return "manager"
+    membership = session.get(Membership, (project.id, user.id))
+    return membership.role if membership else None
+
+
+def list_projects(session: Session, user: User) -> Sequence[Project]:
+    query: Select[Project] = select(Project).order_by(Project.name)
+    if not user.is_admin:
+        query = query.join(Membership).where(Membership.user_id == user.id)
+    return session.scalars(query).all()
+
+
+def summarise(session: Session, project: Project) -> Summary:
+    sizes = select(func.count(Image.block_id), func.coalesce(func.sum(Image.cell_count), 0))
+    images, cells = session.execute(sizes.where(Image.project_id == project.id)).one()
+    return Summary(
+        images=images,
+        cells=cells,
+        labels=labels.count_labelled(session, project),
+        model=models.published(session, project),
+        jobs=jobs.count_open(session, project),
+    )
+
+
+def change_settings(
+    session: Session,
+    project: Project,
+    *,
+    learner: Learner | None = None,
+    accept: float | None = None,
+    review: float | None = None,
+    count_border: bool | None = None,
+) -> Project:
+    project = session.get_one(Project, project.id)
+    before = (project.learner, project.accept, project.review)
+    project.learner = learner or project.learner
+    project.accept = project.accept if accept is None else accept
+    project.review = project.review if review is None else review
+    project.count_border = project.count_border if count_border is None else count_border
+    if not 0 < project.review <= project.accept <= 1:
+        raise InputError(
+            "Both thresholds must be above 0 and at most 1 (100%), "
+            "and the one for review cannot be above the one for accepting."
+        )
+    if before != (project.learner, project.accept, project.review):
+        jobs.enqueue(session, project, "train")
+    return project
+
+
+def _no_such_project(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no project named “{name}”.")

@@ -1,0 +1,186 @@
+"""A project's stages: names, colours, keys, order and parents."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Session
+
+from celltally import limits
+from celltally.db.tables import Model, Project, Stage, Vote
+from celltally.errors import ConflictError, InputError, NotFoundError, TooLargeError
+from celltally.services import jobs, models
+from celltally.services.names import clean_name, folded
+
+NOT_A_CELL = "not a cell"
+LEVELS = 3
+# Okabe and Ito's colour-blind-safe palette, then the darker tones of Tol's.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#aa4499"),
+)
+
+
+@dataclass(frozen=True)
+class StageSpec:
+    name: str
+    parent: str | None = None
+    colour: str | None = None
+    key: str | None = None
+
+
+def list_stages(session: Session, project: Project) -> list[Stage]:
+    """In the project's order, with `not a cell` last."""
+    query = select(Stage).filter_by(project_id=project.id)
+    return list(session.scalars(query.order_by(Stage.built_in, Stage.position)))
+
+
+def by_name(session: Session, project: Project) -> dict[str, Stage]:
+    """Keyed by `folded` name."""
+    return {folded(stage.name): stage for stage in list_stages(session, project)}
+
+
+def get_stage(session: Session, project: Project, stage_id: int) -> Stage:
+    stage = session.get(Stage, stage_id)
+    if stage is None or stage.project_id != project.id:
+        raise NotFoundError("There is no such stage.")
+    return stage
+
+
+def add_built_in(session: Session, project: Project) -> None:
+    session.add(
+        Stage(
+            project_id=project.id,
+            name=NOT_A_CELL,
+            colour="#8a8f98",
+            key="0",
+            position=0,
+            built_in=True,
+        )
+    )
+
+
+def add_stages(session: Session, project: Project, specs: Sequence[StageSpec]) -> list[Stage]:
+    """Make those that are new, parents too. What a spec leaves out stays as it is."""
+    known = by_name(session, project)
+    named = [_ensure(session, project, known, spec.name) for spec in specs]
+    for stage, spec in zip(named, specs, strict=True):
+        if spec.parent:
+            stage.parent_id = _ensure(session, project, known, spec.parent).id
+        _restyle(stage, spec, list(known.values()))
+    _check_tree(list(known.values()))
+    return named
+
+
+def set_stages(session: Session, project: Project, specs: Sequence[StageSpec]) -> None:
+    """Make the project's stages exactly these, in this order. `not a cell` always stays."""
+    if len({folded(spec.name) for spec in specs}) < len(specs):
+        raise InputError("A stage is listed twice.")
+    session.execute(update(Stage).filter_by(project_id=project.id).values(parent_id=None))
+    kept = {folded(name) for spec in specs for name in (spec.name, spec.parent or "")}
+    for name, stage in by_name(session, project).items():
+        if name not in kept and not stage.built_in:
+            remove_stage(session, project, stage.id)
+    _reorder(session, project, add_stages(session, project, specs))
+    _retrain_if_trained(session, project)
+
+
+def edit_stage(session: Session, project: Project, stage_id: int, spec: StageSpec) -> None:
+    """Rename and restyle a stage, and give it this parent or none. Its labels stay with it."""
+    stage, name = get_stage(session, project, stage_id), clean_name(spec.name, "stage")
+    if by_name(session, project).get(folded(name), stage) is not stage:
+        raise ConflictError(f"There is already a stage named “{name}”.")
+    if stage.built_in and name != stage.name:
+        raise InputError(f"“{NOT_A_CELL}” is built in and keeps its name.")
+    parent_before = stage.parent_id
+    stage.name, stage.parent_id = name, None
+    add_stages(session, project, [spec])
+    if stage.parent_id != parent_before:
+        _retrain_if_trained(session, project)
+
+
+def move_stage(session: Session, project: Project, stage_id: int, steps: int) -> None:
+    stage, order = get_stage(session, project, stage_id), list_stages(session, project)
+    index = order.index(stage)
+    order.insert(max(index + steps, 0), order.pop(index))
+    _reorder(session, project, order)
+
+
+def remove_stage(session: Session, project: Project, stage_id: int) -> None:
+    stage = get_stage(session, project, stage_id)
+    if stage.built_in:
+        raise InputError(f"“{NOT_A_CELL}” is built in and cannot be removed.")
+    votes = select(func.count()).select_from(Vote).filter_by(stage_id=stage.id)
+    if count := session.scalar(votes):
+        raise ConflictError(f"“{stage.name}” has {count} labels, so it cannot be removed.")
+    session.execute(update(Stage).filter_by(parent_id=stage.id).values(parent_id=stage.parent_id))
+    session.execute(delete(Stage).filter_by(id=stage.id))
+    # Its labels may have been changed so recently that a model still predicts it.
+    if any(stage.id in model.stage_ids for model in models.in_use(session, project)):
+        models.withdraw(session, project)
+        jobs.enqueue(session, project, "train")
+
+
+def parents(stages: Sequence[Stage]) -> set[int]:
+    """The ids of the stages that have sub-stages."""
+    return {stage.parent_id for stage in stages if stage.parent_id}
+
+
+def unpredictable(stages: Sequence[Stage], model: Model | None) -> list[Stage]:
+    """The stages that the model has seen no example of."""
+    covered = parents(stages) | set(model.stage_ids if model else ())
+    return [stage for stage in stages if stage.id not in covered and not stage.built_in]
+
+
+def _ensure(session: Session, project: Project, known: dict[str, Stage], name: str) -> Stage:
+    if folded(name) not in known:
+        if len(known) > limits.STAGES:
+            raise TooLargeError(f"A project can have at most {limits.STAGES} stages.")
+        colours, keys = [s.colour for s in known.values()], {s.key for s in known.values()}
+        known[folded(name)] = Stage(
+            project_id=project.id,
+            name=clean_name(name, "stage"),
+            colour=min(PALETTE, key=colours.count),
+            key=next((key for key in "123456789" if key not in keys), None),
+            position=max(stage.position for stage in known.values()) + 1,
+        )
+        session.add(known[folded(name)])
+        session.flush()
+    return known[folded(name)]
+
+
+def _restyle(stage: Stage, spec: StageSpec, stages: Sequence[Stage]) -> None:
+    if spec.colour:
+        if not re.fullmatch("#[0-9a-fA-F]{6}", spec.colour):
+            raise InputError(f"The colour of “{stage.name}” must look like #0072b2.")
+        stage.colour = spec.colour.lower()
+    if spec.key:
+        if not re.fullmatch("[0-9a-zA-Z]", spec.key):
+            raise InputError(f"The key of “{stage.name}” must be one digit or letter.")
+        for other in stages:
+            if other.key == spec.key.lower():
+                other.key = stage.key
+        stage.key = spec.key.lower()
+
+
+def _check_tree(stages: Sequence[Stage]) -> None:
+    by_id = {stage.id: stage for stage in stages}
+    for stage in stages:
+        if stage.parent_id and (stage.built_in or by_id[stage.parent_id].built_in):
+            raise InputError(f"“{NOT_A_CELL}” cannot have a parent or be one.")
+        ancestor = stage
+        for _ in range(LEVELS - 1):
+            ancestor = by_id.get(ancestor.parent_id or 0, ancestor)
+        if ancestor.parent_id:
+            raise InputError(f"“{stage.name}” is its own parent or over {LEVELS} levels deep.")
+
+
+def _reorder(session: Session, project: Project, first: Sequence[Stage]) -> None:
+    for position, stage in enumerate(dict.fromkeys([*first, *list_stages(session, project)])):
+        stage.position = position
+
+
+def _retrain_if_trained(session: Session, project: Project) -> None:
+    if models.in_use(session, project):
+        jobs.enqueue(session, project, "train")

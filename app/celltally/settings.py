@@ -1,0 +1,28 @@
+"""What an installation can be told through `CELLTALLY_*` environment variables."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CELLTALLY_", env_ignore_empty=True)
+
+    data: Path = user_data_path("celltally", appauthor=False)
+    workers: int = Field(default=min(os.cpu_count() or 1, 8), ge=1)
+    import_roots: Annotated[list[Path], NoDecode] = []
+    allowed_hosts: Annotated[list[str], NoDecode] = []
+
+    @field_validator("import_roots", mode="before")
+    @classmethod
+    def split_like_path(cls, value: object) -> object:
+        return list(filter(None, value.split(os.pathsep))) if isinstance(value, str) else value
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def split_at_commas(cls, value: object) -> object:
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value

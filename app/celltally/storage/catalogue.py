@@ -1,0 +1,96 @@
+"""Which rows of which blocks are a project's cells, as arrays that a job can carry."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from celltally.storage.blocks import StoredBlock
+from celltally.storage.folder import DataFolder
+
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """One entry per image, by ascending id. A cell's *ordinal* counts through them all."""
+
+    images: Ints
+    blocks: Ints
+    first_rows: Ints
+    counts: Ints
+    stored: Mapping[int, StoredBlock]
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.counts) - self.counts
+
+    @property
+    def cell_count(self) -> int:
+        return int(self.counts.sum())
+
+    def ordinals(self, images: Ints, positions: Ints) -> Ints:
+        return self.starts[np.searchsorted(self.images, images)] + positions
+
+    def locate(self, ordinals: Ints) -> tuple[Ints, Ints]:
+        """Each cell's entry in the catalogue, and its position in that image."""
+        entries = np.searchsorted(self.starts, ordinals, side="right") - 1
+        return entries, ordinals - self.starts[entries]
+
+    def select(self, entries: NDArray[Any]) -> "Catalogue":
+        blocks = self.blocks[entries]
+        stored = {block: self.stored[block] for block in set(blocks.tolist())}
+        return Catalogue(
+            self.images[entries], blocks, self.first_rows[entries], self.counts[entries], stored
+        )
+
+    def split(self, cells: int) -> list["Catalogue"]:
+        """Parts of whole images, with about this many cells in each."""
+        return [self.select(entries) for _, entries in grouped(self.starts // cells)]
+
+    def columns(self, folder: DataFolder) -> tuple[str, ...]:
+        """The features that any image has. They differ where grey and colour images are mixed."""
+        kinds = {block.columns_key: block for block in self.stored.values()}
+        lists = sorted((block.columns(folder) for block in kinds.values()), key=len, reverse=True)
+        return tuple(dict.fromkeys(name for names in lists for name in names))
+
+    def features(
+        self, folder: DataFolder, ordinals: Ints, columns: Sequence[str]
+    ) -> NDArray[np.float32]:
+        """A row per ordinal, with NaN for the features that a cell's image lacks."""
+        values = np.empty((len(ordinals), len(columns)), np.float32)
+        for block, wanted, rows in self._by_block(ordinals):
+            values[wanted] = _arranged(block.features(folder)[rows], block.columns(folder), columns)
+        return values
+
+    def on_border(self, folder: DataFolder, ordinals: Ints) -> NDArray[np.bool_]:
+        flags = np.empty(len(ordinals), np.bool_)
+        for block, wanted, rows in self._by_block(ordinals):
+            flags[wanted] = block.cells(folder)["on_border"][rows]
+        return flags
+
+    def _by_block(self, ordinals: Ints) -> Iterator[tuple[StoredBlock, Ints, Ints]]:
+        entries, positions = self.locate(ordinals)
+        rows = self.first_rows[entries] + positions
+        for block, wanted in grouped(self.blocks[entries]):
+            yield self.stored[block], wanted, rows[wanted]
+
+
+def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct key, with the indices at which it stands."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def _arranged(
+    values: NDArray[np.float32], have: Sequence[str], want: Sequence[str]
+) -> NDArray[np.float32]:
+    if have == want:
+        return values
+    index = {name: column for column, name in enumerate(have)}
+    padded = np.column_stack([values, np.full(len(values), np.nan, np.float32)])
+    return padded[:, [index.get(name, -1) for name in want]]

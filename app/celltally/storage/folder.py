@@ -1,0 +1,95 @@
+"""The data folder. Every path in it is made from a key of ours, never from a user's text."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+Shelf = Literal["uploads", "pixels", "blocks", "columns", "models", "scores", "unfinished"]
+
+
+def new_key() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    """Entries appear whole, are on the disk before a row names them, and never change."""
+
+    root: Path
+
+    @property
+    def database_file(self) -> Path:
+        return self.root / "celltally.sqlite"
+
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for shelf in get_args(Shelf):
+            (self.root / shelf).mkdir(exist_ok=True)
+
+    def path(self, shelf: Shelf, key: str) -> Path:
+        return self.root / shelf / key
+
+    def keys(self, shelf: Shelf, older_than: float) -> list[str]:
+        with os.scandir(self.root / shelf) as entries:
+            return [entry.name for entry in entries if entry.stat().st_mtime < older_than]
+
+    @contextmanager
+    def new_file(self, shelf: Shelf, key: str) -> Iterator[BinaryIO]:
+        with self._staged(shelf, key) as path, _durable(path) as file:
+            yield file
+
+    def save_arrays(self, shelf: Shelf, arrays: Mapping[str, NDArray[Any]]) -> str:
+        key = new_key()
+        with self._staged(shelf, key) as path:
+            path.mkdir()
+            for name, array in arrays.items():
+                with _durable(path / f"{name}.npy") as file:
+                    np.save(file, array, allow_pickle=False)
+            _sync_directory(path)
+        return key
+
+    def array(self, shelf: Shelf, key: str, name: str) -> NDArray[Any]:
+        """Memory-mapped: only the rows that are used get read."""
+        return np.asarray(np.load(self.path(shelf, key) / f"{name}.npy", mmap_mode="r"))
+
+    def remove(self, shelf: Shelf, key: str) -> None:
+        path = self.path(shelf, key)
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)  # open on Windows: a later sweep gets it
+        else:
+            path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _staged(self, shelf: Shelf, key: str) -> Iterator[Path]:
+        temporary = new_key()
+        try:
+            yield self.path("unfinished", temporary)
+            self.path("unfinished", temporary).replace(self.path(shelf, key))
+            _sync_directory(self.root / shelf)
+        finally:
+            self.remove("unfinished", temporary)
+
+
+@contextmanager
+def _durable(path: Path) -> Iterator[BinaryIO]:
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_directory(path: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a directory, and journals renames itself
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

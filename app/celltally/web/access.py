@@ -1,0 +1,78 @@
+"""The dependencies through which every route gets its session, user and project."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated
+
+from fastapi import Depends, Path, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Project, User
+from celltally.errors import NotSignedInError
+from celltally.services import credentials, projects
+from celltally.services.installation import Installation
+
+SESSION_COOKIE = "celltally_session"
+_bearer = HTTPBearer(auto_error=False, description="A token from `celltally token`.")
+
+
+async def _installation(request: Request) -> Installation:
+    installation: Installation = request.app.state.installation
+    return installation
+
+
+Site = Annotated[Installation, Depends(_installation)]
+
+
+async def _reader(site: Site) -> AsyncIterator[Session]:
+    with site.database.read() as session:
+        yield session
+
+
+# One unchanging view of the database for the whole request, so it does not show the request's own
+# writes. To write: `with site.database.write() as session`.
+Reader = Annotated[Session, Depends(_reader)]
+
+
+def _user(
+    request: Request,
+    session: Reader,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+) -> User:
+    if bearer:
+        user = credentials.holder(session, "token", bearer.credentials)
+    else:
+        user = credentials.holder(session, "session", request.cookies.get(SESSION_COOKIE, ""))
+    if user is None:
+        raise NotSignedInError("Sign in, or send a valid token as `Authorization: Bearer TOKEN`.")
+    return user
+
+
+SignedIn = Annotated[User, Depends(_user)]
+
+
+def _project_for(role: projects.Role) -> Callable[..., Project]:
+    def open_project(name: str, session: Reader, user: SignedIn) -> Project:
+        return projects.open_project(session, user, name, role)
+
+    return open_project
+
+
+# The project that the path's `{name}` names, for a caller who holds at least this role in it.
+AsViewer = Annotated[Project, Depends(_project_for("viewer"))]
+AsLabeller = Annotated[Project, Depends(_project_for("labeller"))]
+AsManager = Annotated[Project, Depends(_project_for("manager"))]
+
+LARGEST_ID = 2**63 - 1
+RowId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
+
+
+def set_session_cookie(request: Request, response: Response, secret: str) -> None:
+    response.set_cookie(
+        SESSION_COOKIE,
+        secret,
+        max_age=credentials.LIFETIME["session"],
+        httponly=True,
+        samesite="lax",
+        secure=request.url.scheme == "https",
+    )

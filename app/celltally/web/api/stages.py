@@ -1,0 +1,60 @@
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from celltally import limits
+from celltally.db.tables import Project
+from celltally.services import stages
+from celltally.web.access import AsManager, AsViewer, Reader, RowId, Site
+
+router = APIRouter()
+
+
+class StageAnswer(BaseModel):
+    id: int
+    name: str
+    parent: str | None
+    colour: str
+    key: str | None
+
+
+class StageList(BaseModel):
+    stages: list[StageAnswer]
+
+
+class StageSpecs(BaseModel):
+    stages: Annotated[list[stages.StageSpec], Field(max_length=limits.STAGES + 1)]
+
+
+def describe_stages(session: Session, project: Project) -> list[StageAnswer]:
+    listed = stages.list_stages(session, project)
+    names: dict[int | None, str] = {stage.id: stage.name for stage in listed}
+    return [
+        StageAnswer(id=s.id, name=s.name, parent=names.get(s.parent_id), colour=s.colour, key=s.key)
+        for s in listed
+    ]
+
+
+@router.get("/stages")
+def list_stages(project: AsViewer, session: Reader) -> StageList:
+    return StageList(stages=describe_stages(session, project))
+
+
+@router.put("/stages")
+def set_stages(body: StageSpecs, project: AsManager, site: Site) -> StageList:
+    """The whole list, in order. Leaving out a stage that has labels is refused."""
+    with site.database.write() as session:
+        stages.set_stages(session, project, body.stages)
+        return StageList(stages=describe_stages(session, project))
+
+
+@router.put("/stages/{stage_id}")
+def edit_stage(
+    stage_id: RowId, body: stages.StageSpec, project: AsManager, site: Site
+) -> StageList:
+    """Rename or restyle one stage. Its labels stay with it."""
+    with site.database.write() as session:
+        stages.edit_stage(session, project, stage_id, body)
+        return StageList(stages=describe_stages(session, project))

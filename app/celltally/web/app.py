@@ -1,0 +1,29 @@
+"""The web application."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from celltally.resources import STATIC
+from celltally.services.installation import Installation
+from celltally.web import api, pages
+from celltally.web.failures import handle_failures
+from celltally.web.security import Guard
+
+
+def create_app(site: Installation) -> FastAPI:
+    app = FastAPI(
+        title="celltally",
+        version=version("celltally"),
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,  # FastAPI's own pages load scripts from the internet
+        redoc_url=None,
+    )
+    app.state.installation = site
+    app.include_router(api.router)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=STATIC), name="static")
+    app.add_middleware(Guard, allowed_hosts=site.settings.allowed_hosts)
+    handle_failures(app)
+    return app
