@@ -1,1 +1,48 @@
-"""The command line."""
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from celltally.cli import results, running, work
+from celltally.errors import CelltallyError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except click.UsageError as error:
+            error.ctx = None  # one line, without the usage
+            raise
+        except CelltallyError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from error
+
+
+@click.group(cls=_Commands)
+@click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The data folder. Default: CELLTALLY_DATA, or celltally in your user data folder.",
+)
+@click.version_option(package_name="celltally")
+@click.pass_context
+def main(context: click.Context, data: Path | None) -> None:
+    """Count cells by stage."""
+    context.obj = data
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, then leave
+
+
+for command in (
+    *(running.demo, running.serve, running.worker, running.token),
+    *(work.import_, work.train, results.export, results.inspect),
+):
+    main.add_command(command)

@@ -61,7 +61,9 @@ def draw_crop(
     picture = square.resize((size, size), Image.Resampling.BICUBIC)
     if patch is not None:
         region = Image.new("L", (side, side))
-        region.paste(Image.fromarray((patch > 0).view(np.uint8) * 255), (box_left - left, box_top - top))
+        region.paste(
+            Image.fromarray((patch > 0).view(np.uint8) * 255), (box_left - left, box_top - top)
+        )
         inside = np.asarray(region.resize((size, size), Image.Resampling.BILINEAR)) > 32
         # The line runs just outside the cell, so that it hides none of it.
         picture.paste(CELL_EDGE, mask=Image.fromarray(_edges(inside) & ~inside))

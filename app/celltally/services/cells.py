@@ -60,7 +60,9 @@ class CellReader:
         query = select(Cell.id, Cell.image_id, Cell.number, Cell.x, Cell.y, Cell.on_border).where(
             Cell.image_id.in_(ours), Cell.position.is_not(None)
         )
-        rows = self._session.connection().execute(query.order_by(Cell.image_id, Cell.position)).all()
+        rows = (
+            self._session.connection().execute(query.order_by(Cell.image_id, Cell.position)).all()
+        )
         start = int(self.catalogue.starts[np.searchsorted(self.catalogue.images, first_image)])
         calls = self._calls(start, len(rows))
         confidence = np.where(np.isnan(calls.confidence), None, calls.confidence)  # type: ignore[call-overload]

@@ -85,8 +85,12 @@ class _CellLines:
             id_: _quoted(sample.well, samples.treatment_name(sample), sample.plate)
             for id_, sample in samples.by_id(session, project).items()
         }
-        rows = session.execute(select(Image.id, Image.name, Image.sample_id).where(in_project(project)))
-        self._images = {id_: (_quoted(name), places.get(sample, ",,")) for id_, name, sample in rows}
+        rows = session.execute(
+            select(Image.id, Image.name, Image.sample_id).where(in_project(project))
+        )
+        self._images = {
+            id_: (_quoted(name), places.get(sample, ",,")) for id_, name, sample in rows
+        }
         names = session.scalars(select(Stage.name).filter_by(project_id=project.id))
         self._stages: dict[str | None, str] = {None: "", **{name: _quoted(name) for name in names}}
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, SelectBase, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Cell, Image, Project
 from celltally.errors import NotFoundError
 from celltally.imaging.patches import Patches
 from celltally.storage.blocks import StoredBlock
-from celltally.storage.catalogue import Catalogue
+from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.pixels import StoredPixels
 
@@ -61,3 +61,12 @@ def catalogue(session: Session, project: Project) -> Catalogue:
     used = set(blocks.tolist())
     stored = {id_: StoredBlock(*keys) for id_, *keys in session.execute(files) if id_ in used}
     return Catalogue(images, blocks, first_rows, counts, stored)
+
+
+def ordinals(session: Session, catalogue: Catalogue, cell_ids: SelectBase) -> Ints:
+    """Where these cells are in the catalogue. Those whose outlines were replaced are left out."""
+    places = select(Cell.image_id, Cell.position).where(
+        Cell.id.in_(cell_ids), Cell.position.is_not(None)
+    )
+    table = np.array(list(map(tuple, session.execute(places))), np.int64).reshape(-1, 2)
+    return catalogue.ordinals(table[:, 0], table[:, 1])

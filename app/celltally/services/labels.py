@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import Select, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from celltally.db.batches import in_batches
@@ -84,6 +84,11 @@ def labelled(session: Session, project: Project) -> Labelled:
     return Labelled(cells, images, positions, stage_ids, on_border.astype(bool))
 
 
+def answered(project: Project) -> Select[int]:
+    """The ids of the cells that someone has labelled or passed over."""
+    return select(Vote.cell_id).filter_by(project_id=project.id)
+
+
 def count_labelled(session: Session, project: Project) -> int:
     query = select(func.count(Vote.cell_id.distinct())).join(Cell).where(*_standing(project))
     return session.scalar(query) or 0
@@ -116,7 +121,10 @@ def _stage_id(known: Mapping[str, Stage], name: str | None) -> int | None:
 
 def _votes(session: Session, user: User, cells: Sequence[int]) -> dict[int, int | None]:
     mine = (Vote.user_id == user.id) & Vote.cell_id.in_(cells)
-    return {cell: stage for cell, stage in session.execute(select(Vote.cell_id, Vote.stage_id).where(mine))}
+    return {
+        cell: stage
+        for cell, stage in session.execute(select(Vote.cell_id, Vote.stage_id).where(mine))
+    }
 
 
 def _replace_votes(
@@ -130,7 +138,9 @@ def _replace_votes(
     logged = session.execute(insert(Label).returning(Label.cell_id, Label.id), entries).all()
     session.execute(delete(Vote).where(Vote.cell_id.in_(said), Vote.user_id == user.id))
     voter = {"project_id": project.id, "user_id": user.id}
-    votes = [voter | {"cell_id": cell, "stage_id": said[cell], "label_id": id_} for cell, id_ in logged]
+    votes = [
+        voter | {"cell_id": cell, "stage_id": said[cell], "label_id": id_} for cell, id_ in logged
+    ]
     session.execute(insert(Vote), votes)
 
 

@@ -24,14 +24,14 @@ def in_use(session: Session, project: Project) -> Sequence[Model]:
 
 
 def add_model(
-    session: Session, project: Project, key: str, labels: int, stage_ids: list[int]
+    session: Session, project: Project, learner: str, key: str, labels: int, stage_ids: list[int]
 ) -> None:
     last = session.scalar(select(func.max(Model.version)).filter_by(project_id=project.id))
     session.add(
         Model(
             project_id=project.id,
             version=(last or 0) + 1,
-            learner=project.learner,
+            learner=learner,
             labels=labels,
             stage_ids=stage_ids,
             key=key,

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Cell, Image, Lease, Project, QueueEntry, Stage, User, Vote
 from celltally.learning.thresholds import SOURCES
-from celltally.services import models
+from celltally.services import images, models
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import NO_STAGE
@@ -131,11 +131,7 @@ def _taken(session: Session, project: Project, user: User, catalogue: Catalogue)
     held = select(Lease.cell_id).where(
         Lease.project_id == project.id, Lease.expires_at >= time.time()
     )
-    places = select(Cell.image_id, Cell.position).where(
-        Cell.id.in_(voted.union(held)), Cell.position.is_not(None)
-    )
-    table = np.array(list(map(tuple, session.execute(places))), np.int64).reshape(-1, 2)
-    return catalogue.ordinals(table[:, 0], table[:, 1])
+    return images.ordinals(session, catalogue, voted.union(held))
 
 
 def _lease_of(entry: QueueEntry, user: User, expires_at: float) -> Lease:

@@ -17,7 +17,10 @@ class Shares:
 
 
 def plain_shares(
-    called: NDArray[Any], among: NDArray[Any], labelled: NDArray[Any], others: NDArray[Any],
+    called: NDArray[Any],
+    among: NDArray[Any],
+    labelled: NDArray[Any],
+    others: NDArray[Any],
     unlabelled: NDArray[Any],
 ) -> Shares:
     """The share `called / among`, within bounds that assume nothing about the model.

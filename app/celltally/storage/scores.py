@@ -110,4 +110,6 @@ def _tally(folder: DataFolder, key: str, thresholds: Thresholds) -> NDArray[Any]
     bins = np.ravel_multi_index((image, file["best"], sources, on_border), shape)
     distinct, count = np.unique(bins, return_counts=True)
     entry, best, source, border = np.unravel_index(distinct, shape)
-    return np.asarray(np.rec.fromarrays([entry, file["stages"][best], source, border, count], TALLY))
+    return np.asarray(
+        np.rec.fromarrays([entry, file["stages"][best], source, border, count], TALLY)
+    )

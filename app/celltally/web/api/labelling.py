@@ -23,7 +23,7 @@ class Batch(BaseModel):
 
 class GivenLabel(BaseModel):
     cell: CellId
-    stage: str | None = Field(description='A stage\'s name; null means "can\'t tell".')
+    stage: str | None = Field(description="A stage's name; null means \"can't tell\".")
 
 
 class GivenLabels(BaseModel):

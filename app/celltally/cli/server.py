@@ -1,0 +1,68 @@
+"""Starting the web server, and the link that leads a person into it."""
+
+import socket
+import threading
+import webbrowser
+from contextlib import suppress
+
+import click
+import uvicorn
+
+from celltally.cli.site import wait_for
+from celltally.errors import InputError
+from celltally.services import accounts, credentials, demo, projects
+from celltally.services.installation import Installation
+from celltally.web.app import create_app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Cannot listen on {host}:{port}: {cause}. Try another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or answers wait 40 ms
+    return listener
+
+
+def first_link(site: Installation) -> str:
+    """Until an administrator has a password, each start makes a new link to set one."""
+    with site.database.write() as session:
+        if not accounts.needs_setup(session):
+            return "/"
+        credentials.revoke_all(session, "setup")
+        return f"/setup/{credentials.issue(session, 'setup')}"
+
+
+def make_demo(site: Installation) -> None:
+    with site.database.read() as session:
+        if projects.find_project(session, demo.NAME):
+            return
+    click.echo("Simulating a plate and finding its cells…")
+    plate = demo.simulate(site.folder)
+    with site.database.write() as session:
+        job = demo.create(session, plate)
+    wait_for(site, job.id)
+
+
+def demo_link(site: Installation) -> str:
+    """Whoever can run commands on the data folder is its administrator anyway."""
+    with site.database.write() as session:
+        secret = credentials.issue(session, "enter", accounts.administrator(session, "admin"))
+    return f"/enter/{secret}?next=/projects/{demo.NAME}/queue"
+
+
+def run_server(site: Installation, listener: socket.socket, path: str, open_browser: bool) -> None:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    address = f"http://{host}:{port}{path}"
+    # No access log: it would hold the one-time links.
+    config = uvicorn.Config(
+        create_app(site), log_level="warning", access_log=False, timeout_graceful_shutdown=5
+    )
+    click.echo(f"Data folder: {site.folder.root}\nOpen {address}\nCtrl-C stops the server.")
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

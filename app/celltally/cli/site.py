@@ -1,0 +1,46 @@
+"""Opening the data folder, and waiting for jobs, as every command does it."""
+
+import logging
+import sys
+import time
+
+import click
+from pydantic import ValidationError
+
+from celltally.db.tables import Job
+from celltally.errors import CelltallyError, InputError
+from celltally.services.installation import Installation, open_installation
+from celltally.services.jobs import OPEN
+from celltally.settings import Settings
+
+
+def open_site() -> Installation:
+    """It closes when the command ends."""
+    context = click.get_current_context()
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    try:
+        settings = Settings(data=context.obj) if context.obj else Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"CELLTALLY_{str(first['loc'][0]).upper()}: {first['msg']}.") from error
+    return context.with_resource(open_installation(settings))
+
+
+def wait_for(site: Installation, job_id: int | None) -> None:
+    """Until this job and those that follow from it are done, whichever worker runs them."""
+    while job_id is not None:
+        with site.database.read() as session:
+            job = session.get_one(Job, job_id)
+        if job.state in OPEN:
+            _show(f"{job.step}: {job.done:,} of {job.total:,}" if job.total else job.step)
+            time.sleep(0.05)
+            continue
+        _show("")
+        if job.state != "done":
+            raise CelltallyError(job.error or f"The {job.kind} job was {job.state}.")
+        job_id = job.next_id
+
+
+def _show(line: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"\r{line:<60}\r", nl=False, err=True)

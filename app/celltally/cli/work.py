@@ -1,0 +1,78 @@
+"""Commands that change a project: `import` and `train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from celltally.services.imports import Report
+    from celltally.services.projects import Learner
+
+FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+
+
+@click.command("import")
+@click.argument("name", metavar="PROJECT")
+@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--one-cell-per-image", is_flag=True, help="Crops: take the central cell of each.")
+@click.option("--nucleus-channel", metavar="NAME|NUMBER", help="Numbers count from 1.")
+@click.option("--labels", type=FILE, help="A table with image, x, y, label and optionally parent.")
+def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
+    """Import images and labels, making PROJECT if it is new."""
+    from celltally.cli.site import open_site, wait_for
+    from celltally.services import imports, projects
+    from celltally.worker.loop import Worker
+
+    if not (paths or given["labels"]):
+        raise click.UsageError("Give the files or folders to import, or --labels.")
+    options = imports.ImportOptions(paths=[path.absolute() for path in paths], **given)
+    site = open_site()
+    with site.database.write() as session:
+        project = projects.find_project(session, name) or projects.create_project(session, name)
+        request = imports.begin(session, project, None, options)
+        job = imports.start(session, project, request.id)
+    with Worker(site, project.id):
+        wait_for(site, job.id)
+    with site.database.read() as session:
+        _print_report(imports.report(session, project, request.id, most=None))
+
+
+def _print_report(report: Report) -> None:
+    for note in report.notes:
+        if note.kind in ("failed", "unmatched", "note"):
+            click.echo(f"{note.name}: {note.message}", err=note.kind != "note")
+    passed_over = {"duplicate": "already in the project", "skipped": "not images"}
+    click.echo(f"Imported {report.images:,} images with {report.cells:,} cells.")
+    for kind, why in passed_over.items():
+        if kind in report.note_counts:
+            click.echo(f"Passed over, {why}: {report.note_counts[kind]:,}.")
+    if failed := report.note_counts.get("failed"):
+        raise click.ClickException(f"{failed:,} of the files could not be imported.")
+
+
+@click.command()
+@click.argument("name", metavar="PROJECT")
+@click.option(
+    "--learner", type=click.Choice(["default", "paper"]), help="The project keeps this choice."
+)
+def train(name: str, learner: Learner | None) -> None:
+    """Train on PROJECT's labels and classify every cell."""
+    from celltally.cli.site import open_site, wait_for
+    from celltally.services import jobs, models, projects
+    from celltally.worker.loop import Worker
+
+    site = open_site()
+    with site.database.write() as session:
+        project = projects.get_project(session, name)
+        projects.change_settings(session, project, learner=learner)
+        job = jobs.enqueue(session, project, "train")
+    with Worker(site, project.id):
+        wait_for(site, job.id)
+    with site.database.read() as session:
+        model = models.published(session, projects.get_project(session, name))
+    if model is None:
+        raise click.ClickException("Training needs labels in at least two stages.")
+    click.echo(f"Model {model.version} ({model.learner}) learned from {model.labels:,} labels.")

@@ -1,0 +1,40 @@
+"""The import job. Each step passes over what is already saved, so a rerun goes on from there."""
+
+from sqlalchemy import delete, select
+
+from celltally.db.tables import Import, ImportNote, Upload
+from celltally.errors import InputError
+from celltally.services import jobs
+from celltally.services.imports import ImportOptions
+from celltally.worker.importing.cells import find_cells
+from celltally.worker.importing.channels import settle_channels
+from celltally.worker.importing.files import drop_unfinished, list_sources, read_sources
+from celltally.worker.importing.points import import_points
+from celltally.worker.run import Run
+
+
+def run_import(run: Run) -> None:
+    with run.write() as session:
+        request = session.get_one(Import, run.job.import_id)
+        uploads = session.scalars(select(Upload).filter_by(import_id=request.id)).all()
+        session.execute(delete(ImportNote).filter_by(import_id=request.id))
+    options = ImportOptions.model_validate(request.options)
+    drop_unfinished(run, keep=request.id)
+    run.begin_step("Listing files")
+    sources = list_sources(run, options, uploads)
+    if not (sources.grouping.fields or sources.grouping.problems or sources.labels):
+        raise InputError("No images were found. celltally reads TIFF, PNG, JPEG and BMP.")
+    read_sources(run, request.id, sources.grouping, options)
+    try:
+        settle_channels(run, request.id, options.nucleus_channel)
+    except InputError:
+        drop_unfinished(run, keep=None)
+        raise
+    find_cells(run, request.id)
+    for file in sources.labels:
+        import_points(run, request.id, file)
+    with run.write() as session:
+        session.execute(delete(Upload).filter_by(import_id=request.id))
+        run.finish(session, then=jobs.enqueue(session, run.project(session), "train"))
+    for upload in uploads:
+        run.folder.remove("uploads", upload.key)

@@ -1,0 +1,75 @@
+"""A project's images all have the same channels, or their measurements would not compare."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Image, Project
+from celltally.errors import InputError
+from celltally.formats.images import RGB
+from celltally.services import imports
+from celltally.services.images import in_project
+from celltally.services.imports import Note
+from celltally.services.names import folded
+from celltally.worker.run import Run
+
+NUCLEAR_STAIN = re.compile("dapi|hoechst|dna|nuc|h2b|draq", re.IGNORECASE)
+
+
+def settle_channels(run: Run, import_id: int, nucleus_channel: str | None) -> None:
+    """The first import's commonest channels become the project's; other images are refused."""
+    with run.write() as session:
+        project = run.project(session)
+        new = session.scalars(select(Image).filter_by(import_id=import_id, block_id=None)).all()
+        if new and not session.scalar(select(Image.id).where(in_project(project)).limit(1)):
+            _adopt(project, new, nucleus_channel)
+        elif nucleus_channel and project.channels:
+            _check_nucleus_channel(project, nucleus_channel)
+        for image in new:
+            if not _fits(image.channels, project.channels):
+                _refuse(session, project, image)
+
+
+def _adopt(project: Project, images: Sequence[Image], nucleus_channel: str | None) -> None:
+    project.channels = list(Counter(tuple(image.channels) for image in images).most_common(1)[0][0])
+    if nucleus_channel:
+        project.nucleus_channel = channel_index(project.channels, nucleus_channel)
+    else:
+        stains = (i for i, name in enumerate(project.channels) if NUCLEAR_STAIN.search(name))
+        project.nucleus_channel = next(stains, 0)
+
+
+def _check_nucleus_channel(project: Project, nucleus_channel: str) -> None:
+    if channel_index(project.channels, nucleus_channel) != project.nucleus_channel:
+        name = project.channels[project.nucleus_channel or 0]
+        raise InputError(f"This project's nuclei were found in the channel {name}.")
+
+
+def channel_index(channels: Sequence[str], wanted: str) -> int:
+    numbers = {str(index + 1): index for index in range(len(channels))}
+    index = ({folded(name): i for i, name in enumerate(channels)} | numbers).get(folded(wanted))
+    if index is None:
+        listed = ", ".join(f"{i + 1} ({name})" for i, name in enumerate(channels))
+        raise InputError(f"There is no channel “{wanted}”. The images have: {listed}.")
+    return index
+
+
+def _fits(channels: Sequence[str], expected: Sequence[str]) -> bool:
+    if all(len(names) == 1 or tuple(names) == RGB for names in (channels, expected)):
+        return True  # a folder from several microscopes mixes grey and colour pictures
+    return len(channels) == len(expected) and all(
+        folded(one) == folded(other) or one.isdecimal() or other.isdecimal()
+        for one, other in zip(channels, expected, strict=True)
+    )
+
+
+def _refuse(session: Session, project: Project, image: Image) -> None:
+    cause = (
+        f"Its channels ({', '.join(image.channels)}) are not the project's "
+        f"({', '.join(project.channels)}). Import it into another project."
+    )
+    imports.add_notes(session, image.import_id, [Note("failed", image.name, cause)])
+    session.delete(image)

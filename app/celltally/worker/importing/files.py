@@ -1,0 +1,164 @@
+"""First step of an import: from files to stored pixels and image rows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import PurePosixPath
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from celltally.compute.reading import ReadBatch, ReadImage, read_fields
+from celltally.db.batches import weighed_batches
+from celltally.db.tables import Image, Upload
+from celltally.formats.fields import FieldFiles, Grouping, SourceFile, find_files, group_fields
+from celltally.services import imports, samples
+from celltally.services.imports import ImportOptions, Note
+from celltally.worker.run import Run
+
+BATCH_BYTES = 4 * 2**20
+BATCH_FIELDS = 256
+CRASHED = "Reading it ended the worker process: it is damaged, or too large for this computer."
+
+Wanted = tuple[FieldFiles, Collection[str]]
+
+
+@dataclass(frozen=True)
+class Sources:
+    grouping: Grouping
+    labels: list[SourceFile]
+
+
+def list_sources(run: Run, options: ImportOptions, uploads: Sequence[Upload]) -> Sources:
+    def uploaded(role: str) -> list[SourceFile]:
+        chosen = sorted((u for u in uploads if u.role == role), key=lambda upload: upload.name)
+        return [SourceFile(run.folder.path("uploads", u.key), u.name) for u in chosen]
+
+    found = find_files(options.paths)
+    outside = {
+        f for f in found if options.within and not f.path.resolve().is_relative_to(options.within)
+    }
+    grouping = group_fields([file for file in found if file not in outside] + uploaded("image"))
+    grouping.problems.extend(
+        (f.name, "It is a link that leads out of the import folder.") for f in outside
+    )
+    labels = [SourceFile(options.labels, options.labels.name)] if options.labels else []
+    return Sources(grouping, labels + uploaded("labels"))
+
+
+def drop_unfinished(run: Run, keep: int | None) -> None:
+    """Forget the images that an import read and never measured, except those of import `keep`."""
+    with run.write() as session:
+        unfinished = delete(Image).filter_by(project_id=run.job.project_id, block_id=None)
+        keys = set(
+            session.scalars(unfinished.where(Image.import_id != keep).returning(Image.pixels_key))
+        )
+        if keys:
+            keys -= set(
+                session.scalars(select(Image.pixels_key).filter_by(project_id=run.job.project_id))
+            )
+    for key in filter(None, keys):
+        run.folder.remove("pixels", key)
+
+
+def read_sources(run: Run, import_id: int, grouping: Grouping, options: ImportOptions) -> None:
+    with run.read() as session:
+        held = _Held(session, run.job.project_id, import_id)
+    wanted = [(field, held.digests(field)) for field in grouping.fields if held.lacks(field)]
+    run.begin_step("Reading files", len(wanted))
+    with run.write() as session:
+        imports.add_notes(session, import_id, (Note("failed", *p) for p in grouping.problems))
+        imports.add_notes(session, import_id, (Note("skipped", *s) for s in grouping.skipped))
+    batches = weighed_batches(wanted, _bytes, BATCH_BYTES, BATCH_FIELDS)
+    told: set[str] = set()
+    for done, batch in run.map_batches(partial(read_fields, run.folder), batches, _crashed):
+        with run.write(advance=done) as session:
+            rows = [_row(run, session, image, held.new_name(image)) for image in batch.images]
+            common = {"import_id": import_id, "one_cell": options.one_cell_per_image}
+            if rows:
+                session.execute(insert(Image), [row | common for row in rows])
+            imports.add_notes(session, import_id, _notes(batch, told))
+
+
+class _Held:
+    """What the project holds already."""
+
+    def __init__(self, session: Session, project_id: int, import_id: int) -> None:
+        self._names: set[str] = set()
+        self._read: set[tuple[str, ...]] = set()
+        self._digests: dict[str, set[str]] = defaultdict(set)
+        columns = select(Image.name, Image.files, Image.digest, Image.import_id)
+        for name, files, digest, source in session.execute(
+            columns.filter_by(project_id=project_id)
+        ):
+            self._names.add(name)
+            if source == import_id:
+                self._read.add(tuple(files))
+            else:
+                self._digests[PurePosixPath(files[0]).name].add(digest)
+
+    def lacks(self, field: FieldFiles) -> bool:
+        return tuple(file.name for file in field.files) not in self._read
+
+    def digests(self, field: FieldFiles) -> Collection[str]:
+        """Folders are left aside: a file is the same whichever folder above it is imported."""
+        return self._digests.get(PurePosixPath(field.name).name, ())
+
+    def new_name(self, image: ReadImage) -> str:
+        """Imagers repeat their names on every plate, so another file may have this one."""
+        name = f"{image.source.name} [{image.part}]" if image.part else image.source.name
+        numbered = (name if n == 1 else f"{name} ({n})" for n in count(1))
+        free = next(candidate for candidate in numbered if candidate not in self._names)
+        self._names.add(free)
+        return free
+
+
+def _bytes(wanted: Wanted) -> int:
+    with suppress(OSError):  # reading it will name the cause
+        return sum(file.path.stat().st_size for file in wanted[0].files)
+    return 0
+
+
+def _crashed(wanted: Wanted) -> ReadBatch:
+    return ReadBatch(failures=[(wanted[0].name, CRASHED)])
+
+
+def _row(run: Run, session: Session, image: ReadImage, name: str) -> dict[str, Any]:
+    source, (_, height, width) = image.source, image.pixels.shape
+    sample = source.well and samples.ensure_well(
+        session, run.project(session), source.plate or "", source.well
+    )
+    return {
+        "project_id": run.job.project_id,
+        "name": name,
+        "files": [file.name for file in source.files],
+        "digest": image.digest,
+        "sample_id": sample.id if sample else None,
+        "site": source.site,
+        "time_point": image.time_point,
+        "width": width,
+        "height": height,
+        "channels": list(image.channels),
+        "colour": image.colour,
+        "dtype": image.pixels.dtype,
+        "pixel_size_um": image.pixel_size_um,
+        "pixels_key": image.pixels.key,
+        "pixels_offset": image.pixels.offset,
+    }
+
+
+def _notes(batch: ReadBatch, told: set[str]) -> Iterator[Note]:
+    """What was done with an axis is said once, at the first file that it was done to."""
+    yield from (Note("failed", name, cause) for name, cause in batch.failures)
+    yield from (
+        Note("duplicate", name, "It is in the project already.") for name in batch.duplicates
+    )
+    for image in batch.images:
+        yield from (
+            Note("note", image.source.name, note) for note in image.notes if note not in told
+        )
+        told.update(image.notes)

@@ -1,0 +1,61 @@
+"""Job rows as workers use them: claimed, renewed and ended.
+
+A claim lapses unless it is renewed, so the job of a worker that died is taken up by another.
+"""
+
+import time
+import uuid
+from collections.abc import Collection
+
+from sqlalchemy import Select, exists, select, update
+from sqlalchemy.orm import Session, aliased
+
+from celltally.db.tables import Job
+
+CLAIM_SECONDS = 6
+MOST_FAILURES = 3
+
+
+def claimable(lane: str, project_id: int | None) -> Select[Job]:
+    """The next job whose project has nothing running in this lane."""
+    now, other = time.time(), aliased(Job)
+    lane_is_busy = exists().where(
+        other.project_id == Job.project_id, other.lane == lane, other.state == "running"
+    )
+    ready = (Job.state == "waiting") & (Job.not_before <= now) & ~lane_is_busy
+    abandoned = (Job.state == "running") & (Job.claimed_until < now)
+    query = select(Job).where(Job.lane == lane, ready | abandoned).order_by(Job.id).limit(1)
+    return query if project_id is None else query.where(Job.project_id == project_id)
+
+
+def claim(session: Session, lane: str, project_id: int | None) -> Job | None:
+    job = session.scalar(claimable(lane, project_id))
+    if job:
+        job.state, job.claim = "running", uuid.uuid4().hex
+        job.claimed_until = time.time() + CLAIM_SECONDS
+    return job
+
+
+def renew(session: Session, claims: Collection[str]) -> set[str | None]:
+    """Returns the claims that still hold."""
+    ours = update(Job).where(Job.state == "running", Job.claim.in_(claims))
+    renewal = ours.values(claimed_until=time.time() + CLAIM_SECONDS)
+    return set(session.scalars(renewal.returning(Job.claim)))
+
+
+def end(job: Job, state: str, error: str | None = None) -> None:
+    job.state, job.error, job.claim, job.finished_at = state, error, None, time.time()
+
+
+def give_back(job: Job) -> None:
+    """Stopping a worker is no failure of its job."""
+    job.state, job.claim = "waiting", None
+
+
+def fail(job: Job, error: str) -> None:
+    job.failures += 1
+    if job.failures >= MOST_FAILURES:
+        end(job, "failed", error)
+    else:
+        give_back(job)
+        job.error, job.not_before = error, time.time() + job.failures

@@ -1,0 +1,120 @@
+"""The worker: a thread per lane that claims jobs and runs their tasks in other processes."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Self
+
+from celltally.db.tables import Job
+from celltally.errors import CelltallyError
+from celltally.services.installation import Installation
+from celltally.worker import ledger
+from celltally.worker.importing import run_import
+from celltally.worker.learning import run_scoring, run_training
+from celltally.worker.processes import Processes
+from celltally.worker.run import Run, StoppedError
+from celltally.worker.sweeping import sweep
+
+HANDLERS: dict[str, Callable[[Run], None]] = {
+    "import": run_import,
+    "train": run_training,
+    "score": run_scoring,
+}
+POLL_SECONDS = 0.1
+SWEEP_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Runs jobs while it is entered: those of one project, or of all."""
+
+    def __init__(self, site: Installation, project_id: int | None = None) -> None:
+        self._site, self._project_id = site, project_id
+        self._stopping = threading.Event()
+        self._runs: dict[str, Run] = {}
+        # Training has a process to itself and goes first, because people wait for its queue.
+        self._bulk, self._training = Processes(site.settings.workers, niceness=5), Processes(1)
+        duties = [
+            (POLL_SECONDS, partial(self._work, "images", self._bulk)),
+            (POLL_SECONDS, partial(self._work, "train", self._training)),
+            (POLL_SECONDS, partial(self._work, "score", self._bulk)),
+            (ledger.CLAIM_SECONDS / 6, self._renew_claims),
+            (SWEEP_SECONDS, partial(sweep, site)),
+        ]
+        self._threads = [threading.Thread(target=self._repeat, args=duty) for duty in duties]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        for run in list(self._runs.values()):
+            run.stopped.set()
+        for thread in self._threads:
+            thread.join()
+        self._bulk.shutdown()
+        self._training.shutdown()
+
+    def _repeat(self, seconds: float, duty: Callable[[], None]) -> None:
+        while not self._stopping.is_set():
+            try:
+                duty()
+                self._stopping.wait(seconds)
+            except Exception:
+                log.exception("The worker hit an error and will try again.")
+                self._stopping.wait(max(seconds, 2))
+
+    def _work(self, lane: str, executor: Processes) -> None:
+        while not self._stopping.is_set() and (job := self._claim(lane)):
+            run = self._runs[lane] = Run(self._site, job, executor)
+            if self._stopping.is_set():
+                run.stopped.set()
+            try:
+                _attempt(run)
+            finally:
+                del self._runs[lane]
+
+    def _claim(self, lane: str) -> Job | None:
+        with self._site.database.read() as session:  # an idle worker takes no write lock
+            if session.scalar(ledger.claimable(lane, self._project_id)) is None:
+                return None
+        with self._site.database.write() as session:
+            return ledger.claim(session, lane, self._project_id)
+
+    def _renew_claims(self) -> None:
+        runs = {run.job.claim or "": run for run in list(self._runs.values())}
+        if runs:
+            with self._site.database.write() as session:
+                held = ledger.renew(session, list(runs))
+            for claim in runs.keys() - held:
+                runs[claim].stopped.set()
+
+
+def _attempt(run: Run) -> None:
+    outcome: Callable[[Job], None]
+    try:
+        return HANDLERS[run.job.kind](run)
+    except StoppedError:
+        outcome = ledger.give_back
+    except CelltallyError as error:  # the input is at fault: another try would end the same way
+        outcome = partial(ledger.end, state="failed", error=str(error))
+    except Exception as error:
+        log.exception("Job %d (%s) failed.", run.job.id, run.job.kind)
+        outcome = partial(ledger.fail, error=_explain(error))
+    with suppress(StoppedError), run.write() as session:
+        outcome(run.row(session))
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, BrokenExecutor | MemoryError):
+        return "The worker process died. The computer may have run out of memory."
+    if isinstance(error, OSError) and error.strerror:
+        return f"A file could not be read or written: {error.strerror}."
+    first_line = str(error).partition("\n")[0]
+    return f"An unexpected error ({type(error).__name__}: {first_line[:200]})."

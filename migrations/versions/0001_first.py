@@ -1,0 +1,331 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001_first"
+down_revision = None
+
+LONG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projects",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("channels", sa.JSON(), nullable=False),
+        sa.Column("nucleus_channel", LONG, nullable=True),
+        sa.Column("count_border", sa.Boolean(), nullable=False),
+        sa.Column("learner", sa.String(), nullable=False),
+        sa.Column("accept", sa.Double(), nullable=False),
+        sa.Column("review", sa.Double(), nullable=False),
+        sa.Column("seed", LONG, nullable=False),
+        sa.Column("model_id", LONG, nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
+        sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
+    )
+    op.create_table(
+        "sign_in_attempts",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("folded_name", sa.String(), nullable=False),
+        sa.Column("address", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in_attempts")),
+    )
+    op.create_index(
+        op.f("ix_sign_in_attempts_address"), "sign_in_attempts", ["address"], unique=False
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("folded_name", sa.String(), nullable=False),
+        sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("is_admin", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
+        sa.UniqueConstraint("folded_name", name=op.f("uq_users_folded_name")),
+    )
+    op.create_table(
+        "blocks",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("columns_key", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_blocks_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_blocks")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_blocks_project_id"), "blocks", ["project_id"], unique=False)
+    op.create_table(
+        "credentials",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("user_id", LONG, nullable=True),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_credentials_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
+        sa.UniqueConstraint("digest", name=op.f("uq_credentials_digest")),
+    )
+    op.create_table(
+        "image_sets",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("recipe", sa.JSON(), nullable=False),
+        sa.Column("contrast", sa.JSON(), nullable=False),
+        sa.Column("crop_side", LONG, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_image_sets_project_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_image_sets")),
+    )
+    op.create_index(op.f("ix_image_sets_project_id"), "image_sets", ["project_id"], unique=False)
+    op.create_table(
+        "imports",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("user_id", LONG, nullable=True),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_imports_project_id")
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_imports_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
+    )
+    op.create_index(op.f("ix_imports_project_id"), "imports", ["project_id"], unique=False)
+    op.create_table(
+        "memberships",
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("user_id", LONG, nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_memberships_project_id")
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_memberships_user_id")),
+        sa.PrimaryKeyConstraint("project_id", "user_id", name=op.f("pk_memberships")),
+    )
+    op.create_table(
+        "models",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("version", LONG, nullable=False),
+        sa.Column("learner", sa.String(), nullable=False),
+        sa.Column("labels", LONG, nullable=False),
+        sa.Column("stage_ids", sa.JSON(), nullable=False),
+        sa.Column("key", sa.String(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("replaced_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_models_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
+        sa.UniqueConstraint("project_id", "version", name=op.f("uq_models_project_id_version")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "samples",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("plate", sa.String(), nullable=False),
+        sa.Column("well", sa.String(), nullable=True),
+        sa.Column("treatment", sa.String(), nullable=True),
+        sa.Column("dose", sa.Double(), nullable=True),
+        sa.Column("unit", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=True),
+        sa.Column("replicate", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_samples_project_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_samples")),
+        sa.UniqueConstraint(
+            "project_id", "plate", "well", name=op.f("uq_samples_project_id_plate_well")
+        ),
+    )
+    op.create_table(
+        "stages",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("parent_id", LONG, nullable=True),
+        sa.Column("colour", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=True),
+        sa.Column("position", LONG, nullable=False),
+        sa.Column("built_in", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["parent_id"], ["stages.id"], name=op.f("fk_stages_parent_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_stages_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_stages")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_stages_project_id"), "stages", ["project_id"], unique=False)
+    op.create_table(
+        "images",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("import_id", LONG, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("sample_id", LONG, nullable=True),
+        sa.Column("site", LONG, nullable=True),
+        sa.Column("time_point", LONG, nullable=False),
+        sa.Column("width", LONG, nullable=False),
+        sa.Column("height", LONG, nullable=False),
+        sa.Column("channels", sa.JSON(), nullable=False),
+        sa.Column("colour", sa.Boolean(), nullable=False),
+        sa.Column("dtype", sa.String(), nullable=False),
+        sa.Column("pixel_size_um", sa.Double(), nullable=True),
+        sa.Column("pixels_key", sa.String(), nullable=True),
+        sa.Column("pixels_offset", LONG, nullable=False),
+        sa.Column("one_cell", sa.Boolean(), nullable=False),
+        sa.Column("set_id", LONG, nullable=True),
+        sa.Column("block_id", LONG, nullable=True),
+        sa.Column("first_row", LONG, nullable=False),
+        sa.Column("cell_count", LONG, nullable=False),
+        sa.Column("border_count", LONG, nullable=False),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_images_block_id")),
+        sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_images_import_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_images_project_id")),
+        sa.ForeignKeyConstraint(["sample_id"], ["samples.id"], name=op.f("fk_images_sample_id")),
+        sa.ForeignKeyConstraint(["set_id"], ["image_sets.id"], name=op.f("fk_images_set_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_images")),
+        sa.UniqueConstraint("project_id", "name", name=op.f("uq_images_project_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_images_block_id"), "images", ["block_id"], unique=False)
+    op.create_index(op.f("ix_images_import_id"), "images", ["import_id"], unique=False)
+    op.create_table(
+        "import_notes",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("import_id", LONG, nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("message", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["imports.id"], name=op.f("fk_import_notes_import_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_import_notes")),
+    )
+    op.create_index(op.f("ix_import_notes_import_id"), "import_notes", ["import_id"], unique=False)
+    op.create_table(
+        "jobs",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("lane", sa.String(), nullable=False),
+        sa.Column("import_id", LONG, nullable=True),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("not_before", sa.Double(), nullable=False),
+        sa.Column("claim", sa.String(), nullable=True),
+        sa.Column("claimed_until", sa.Double(), nullable=True),
+        sa.Column("failures", LONG, nullable=False),
+        sa.Column("step", sa.String(), nullable=False),
+        sa.Column("done", LONG, nullable=False),
+        sa.Column("total", LONG, nullable=False),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("next_id", LONG, nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_jobs_import_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_jobs_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_jobs_project_id"), "jobs", ["project_id"], unique=False)
+    op.create_index(op.f("ix_jobs_state"), "jobs", ["state"], unique=False)
+    op.create_table(
+        "score_files",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("model_id", LONG, nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_score_files_model_id")),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_score_files")),
+    )
+    op.create_index(op.f("ix_score_files_model_id"), "score_files", ["model_id"], unique=False)
+    op.create_table(
+        "uploads",
+        sa.Column("import_id", LONG, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_uploads_import_id")),
+        sa.PrimaryKeyConstraint("import_id", "name", name=op.f("pk_uploads")),
+    )
+    op.create_table(
+        "cells",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("image_id", LONG, nullable=False),
+        sa.Column("position", LONG, nullable=True),
+        sa.Column("number", LONG, nullable=False),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("on_border", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_cells_image_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cells")),
+        sa.UniqueConstraint("image_id", "position", name=op.f("uq_cells_image_id_position")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "labels",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("cell_id", LONG, nullable=False),
+        sa.Column("user_id", LONG, nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("stage_id", LONG, nullable=True),
+        sa.Column("suggestion_id", LONG, nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_labels_cell_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_labels_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_labels")),
+    )
+    op.create_index(op.f("ix_labels_cell_id"), "labels", ["cell_id"], unique=False)
+    op.create_table(
+        "leases",
+        sa.Column("user_id", LONG, nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("cell_id", LONG, nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("suggestion_id", LONG, nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_leases_cell_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_leases_project_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_leases_user_id")),
+        sa.PrimaryKeyConstraint("cell_id", name=op.f("pk_leases")),
+    )
+    op.create_index(
+        op.f("ix_leases_project_id_user_id"), "leases", ["project_id", "user_id"], unique=False
+    )
+    op.create_table(
+        "queue",
+        sa.Column("rank", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("cell_id", LONG, nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("suggestion_id", LONG, nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_queue_cell_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_queue_project_id")),
+        sa.PrimaryKeyConstraint("cell_id", name=op.f("pk_queue")),
+    )
+    op.create_index(op.f("ix_queue_project_id_rank"), "queue", ["project_id", "rank"], unique=False)
+    op.create_table(
+        "votes",
+        sa.Column("cell_id", LONG, nullable=False),
+        sa.Column("user_id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("stage_id", LONG, nullable=True),
+        sa.Column("label_id", LONG, nullable=False),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_votes_cell_id")),
+        sa.ForeignKeyConstraint(["label_id"], ["labels.id"], name=op.f("fk_votes_label_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_votes_project_id")),
+        sa.ForeignKeyConstraint(["stage_id"], ["stages.id"], name=op.f("fk_votes_stage_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_votes_user_id")),
+        sa.PrimaryKeyConstraint("cell_id", "user_id", name=op.f("pk_votes")),
+    )
+    op.create_index(op.f("ix_votes_project_id"), "votes", ["project_id"], unique=False)
