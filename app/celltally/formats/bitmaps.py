@@ -1,18 +1,20 @@
 """Read PNG, JPEG and BMP."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from celltally.errors import InputError
-from celltally.formats.stacks import Pixels, Stack
+from celltally.formats.stacks import DAMAGED, Pixels, Stack
 
 # Used in place of Image.open, whose own size limit is lower than ours.
-OPENERS = {
+OPENERS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
@@ -63,6 +65,8 @@ def _upright(image: Image.Image) -> tuple[int, int]:
 
 
 def _decode(image: Image.Image, path: Path) -> Pixels:
+    if image.format == "JPEG" and _ends_early(path.read_bytes()):
+        raise InputError(DAMAGED)
     if image.format != "PNG":
         return np.asarray(image.convert("L") if image.mode == "1" else image)
     # Pillow cuts 16-bit colour to 8 bits, and leaves missing rows black where libpng objects.
@@ -72,6 +76,21 @@ def _decode(image: Image.Image, path: Path) -> Pixels:
     if samples.shape[2] == 2 and image.mode == "RGBA":  # Pillow's name for 16-bit grey and alpha
         return samples[:, :, [0, 0, 0, 1]]
     return samples[:, :, : len(image.getbands())]
+
+
+def _ends_early(jpeg: bytes) -> bool:
+    """Where data runs out before the end mark, libjpeg paints grey and Pillow says nothing.
+
+    Only such a file looks different when bytes are added before the mark.
+    """
+    end = jpeg.rfind(b"\xff\xd9")
+    return end > 0 and _preview(jpeg) != _preview(jpeg[:end] + bytes(64) + jpeg[end:])
+
+
+def _preview(jpeg: bytes) -> bytes:
+    image = JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg))
+    image.draft(None, (1, 1))
+    return image.tobytes()
 
 
 def _palette(image: Image.Image) -> Pixels | None:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from celltally.errors import InputError
 from celltally.formats.folders import SourceFile, find_files
 from celltally.formats.grouping import FieldFiles, Grouping, group_fields
-from celltally.formats.images import Picture, read_pictures
+from celltally.formats.images import Picture, is_read_elsewhere, read_pictures
 from celltally.formats.opening import opened
 from celltally.formats.stacks import Pixels, check_size
 
@@ -28,12 +29,11 @@ __all__ = [
 
 def read_field(field: FieldFiles) -> Iterator[Picture]:
     """The field's pictures, with its files joined as channels. Errors name the file at fault."""
-    if len(field.files) == 1:
-        yield from _pictures(field.files[0])
-        return
+    field = _without_ome_parts(field) if len(field.files) > 1 else field
     readers = [_pictures(file) for file in field.files]
-    while (picture := _next_joined(field, readers)) is not None:
-        yield picture
+    if len(readers) > 1:
+        return iter(lambda: _next_joined(field, readers), None)
+    return chain(*readers)
 
 
 def field_digest(field: FieldFiles) -> str:
@@ -57,6 +57,16 @@ def _naming(file: SourceFile) -> Iterator[None]:
 def _pictures(file: SourceFile) -> Iterator[Picture]:
     with _naming(file):
         yield from read_pictures(file.path)
+
+
+def _without_ome_parts(field: FieldFiles) -> FieldFiles:
+    """Files that an OME description joins already must not be joined again by name."""
+    kept = []
+    for file, name in zip(field.files, field.channel_names, strict=True):
+        with _naming(file):
+            if not is_read_elsewhere(file.path):
+                kept.append((file, name))
+    return replace(field, files=tuple(f for f, _ in kept), channel_names=tuple(n for _, n in kept))
 
 
 def _next_joined(field: FieldFiles, readers: Sequence[Iterator[Picture]]) -> Picture | None:

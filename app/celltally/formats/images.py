@@ -43,6 +43,12 @@ def read_pictures(path: Path) -> Iterator[Picture]:
                 yield _picture(stack, position, len(stacks), time)
 
 
+def is_read_elsewhere(path: Path) -> bool:
+    """Whether this is such a later file."""
+    with open_image(path) as stacks:
+        return all(stack.read_elsewhere for stack in stacks)
+
+
 def read_mask(path: Path) -> NDArray[np.int32]:
     """A label image, (height, width): 0 is background and every other number one object."""
     with open_image(path) as stacks:

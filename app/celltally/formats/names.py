@@ -18,7 +18,7 @@ OVERLAYS = r"merged?|overlay|composite"
 
 _WELL = r"(?P<row>[A-P])(?P<column>\d{1,2})"
 _GUID = r"(?P<varies>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-_TAIL = r"(?:_s\d+)?(?:_t\d+)?"
+_NUMBERED = rf"(?P<channel>[01]?\d)(?:[_-](?P<dye>{STAINS}))?(?:[_.-].*)?"
 
 # (scheme, prefix of its numbered channels, pattern); the first that fits is used.
 SCHEMES = [
@@ -67,11 +67,12 @@ SCHEMES = [
     (
         "Leica",
         "ch",
-        rf"(?:(?P<plate>.+)_{_WELL}-(?P<site>\d+)(?:_t\d+)?|.+?)(?:_z(?P<z>\d+))?"
-        r"[ _-]ch(?P<channel>\d{1,2})",
+        rf"(?P<plate>.+)_{_WELL}-(?P<site>\d+)(?:_t\d+)?(?:_z\d+)?_ch(?P<channel>\d\d)",
     ),
     ("MetaXpress", "w", rf".+_w(?P<channel>\d){_GUID}"),
-    ("MetaMorph", "w", rf".+_w(?P<channel>\d\d?)(?: ?(?P<dye>[a-z].*?))??{_TAIL}"),
+    ("MetaMorph", "w", r".+_w(?P<channel>\d) ?(?P<dye>[a-z].*?)(?:_[stz]\d+)*"),
+    ("MetaMorph", "w", rf".+_w{_NUMBERED}"),
+    ("numbered", "ch", rf".+[ _-]ch{_NUMBERED}"),
     ("MetaXpress, one channel", "", rf".+_[A-P]\d\d(?:_s\d+?)?{_GUID}"),
     ("typed", "", rf"(?:.*?[ _.-])??(?P<dye>{STAINS}|{LAST_WORDS}|{OVERLAYS})"),
     ("typed", "", rf"(?:.*[ _.-])?(?P<dye>{STAINS}|{OVERLAYS})[ _.-].+"),
@@ -84,6 +85,7 @@ _PLACE = re.compile(
     r"(?:(?P<plate>.+)[ _-])?(?P<row>[A-P])(?P<column>\d\d|\d(?=[ _-]+(?i:s|f|site|field)\d))"
     r"(?:[ _-]+(?i:s|f|site|field)(?P<site>\d+))?(?:[ _-]+t\d+)?[ _.-]*"
 )
+_Z = re.compile(r"_z(\d+)(?=_|$)", re.IGNORECASE)  # where the scheme has no z
 _VARYING = ("channel", "dye", "z", "varies")
 _EXTENSION = re.compile(r"(\.ome)?\.[^.]*$", re.IGNORECASE)
 
@@ -104,8 +106,8 @@ def parse_name(file_name: str) -> NameParts:
     stem = _EXTENSION.sub("", file_name)
     for scheme, prefix, pattern in _PATTERNS:
         if match := pattern.fullmatch(stem):
-            return _parts(scheme, prefix, match)
-    return NameParts(stem, "", *_place(_loose_place(stem)))
+            return _parts(scheme, prefix, match.groupdict(), _without_varying(match))
+    return _parts("", "", {}, stem)
 
 
 def natural_key(text: str) -> tuple[list[str | int], str]:
@@ -114,8 +116,9 @@ def natural_key(text: str) -> tuple[list[str | int], str]:
     return [int(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], text
 
 
-def _parts(scheme: str, prefix: str, match: re.Match[str]) -> NameParts:
-    found, field = match.groupdict(), _without_varying(match)
+def _parts(scheme: str, prefix: str, found: dict[str, str | None], field: str) -> NameParts:
+    if not found.get("z") and (plane := _Z.search(field)):
+        found, field = {**found, "z": plane[1]}, _Z.sub("", field, count=1)
     place = _place(found if found.get("row") else {**found, **_loose_place(field)})
     number, z = _number(found.get("channel")), _number(found.get("z"))
     channel = found.get("dye") or ("" if number is None else f"{prefix}{number}")
@@ -127,7 +130,7 @@ def _without_varying(match: re.Match[str]) -> str:
     text = match.string
     for start, end in sorted(spans, reverse=True):
         text = text[:start] + text[end:]
-    return re.sub(r"(?i)(?:_z)?[ _-](?:w ?|ch)(?=_|$)", "", text)
+    return re.sub(r"(?i)[ _-](?:w ?|ch)(?=[_.-]|$)", "", text)
 
 
 def _loose_place(text: str) -> dict[str, str | None]:

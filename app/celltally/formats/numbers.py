@@ -24,7 +24,7 @@ USUAL_MARK = {",": ".", "\t": ".", "": ".", ";": ","}
 
 
 def read_numbers(table: Table, rows: Sequence[Row], names: Sequence[str]) -> list[list[float]]:
-    """The named columns' values, row by row. `1,234` is read as the other values show it must be."""
+    """The named columns, row by row. The other values show whether `1,234` is a decimal."""
     columns = [table.columns[name] for name in names]
     shown = _marks_shown(row.cell(column) for row in rows for column in columns)
     return [[_number(table, row, column, shown) for column in columns] for row in rows]

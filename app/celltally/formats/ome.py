@@ -25,11 +25,16 @@ def images_begun_in(path: Path, description: str) -> str | None:
     own = _own_id(root, path)
     if (pointer := root.find("{*}BinaryOnly")) is not None:
         root = _description_in(_neighbour(path, pointer.get("MetadataFile", "")))
-    for image in root.findall("{*}Image"):
-        if not _begins_here(image, own, path):
-            root.remove(image)
+    images = [image for image in root.findall("{*}Image") if _has_planes_in(image, own)]
+    if not images:
+        raise InputError(
+            "The file is not among those that its OME description lists. If the images were saved "
+            "in several files, import their folder with the names unchanged."
+        )
+    begun = {image for image in images if _begins_here(image, own, path)}
+    root[:] = [part for part in root if part in begun or not part.tag.endswith("Image")]
     root.set("UUID", own)  # how tifffile knows this file, whatever it is called now
-    return None if root.find("{*}Image") is None else ElementTree.tostring(root, "unicode")
+    return ElementTree.tostring(root, "unicode") if begun else None
 
 
 def check_complete(tiff: TiffFile) -> None:
@@ -38,6 +43,11 @@ def check_complete(tiff: TiffFile) -> None:
     found = [series for series in tiff.series if series.kind == "ome"]
     if len(found) != len(promised) or any(page is None for series in found for page in series):
         raise InputError("The file is incomplete: it lacks planes that its description lists.")
+
+
+def lists_planes(description: str) -> bool:
+    """Some programs write OME metadata that does not say where the planes are."""
+    return "TiffData" in description or "BinaryOnly" in description
 
 
 def _own_id(root: Element, path: Path) -> str:
@@ -53,14 +63,14 @@ def _description_in(path: Path) -> Element:
         return ElementTree.fromstring(tiff.pages.first.description)
 
 
+def _has_planes_in(image: Element, own: str) -> bool:
+    files = [file.text for file in image.iterfind(PLANE_FILES)]
+    return own in files or (not files and image.find("{*}Pixels/{*}TiffData") is not None)
+
+
 def _begins_here(image: Element, own: str, path: Path) -> bool:
-    if image.find("{*}Pixels/{*}TiffData") is None:
-        return False
     files = image.findall(PLANE_FILES)
-    others = [file for file in files if file.text != own]
-    if own and files and len(others) == len(files):
-        return False
-    for name in {file.get("FileName", "") for file in others}:
+    for name in {file.get("FileName", "") for file in files if file.text != own}:
         _neighbour(path, name)
     _check_plane_count(image)
     return not files or files[0].text == own

@@ -1,5 +1,6 @@
 """Read labels from a table of points: `image,x,y,label` and optionally `parent`."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,6 +45,8 @@ def _is_label(table: Table, row: Row) -> bool:
             f"Line {row.line} has more values than the header has columns. "
             "Put quotation marks around any value that holds a comma."
         )
+    if len(row.cells) == 1 and len(re.findall(r"[;,\t]", row.cells[0])) >= len(REQUIRED) - 1:
+        raise InputError(f"Line {row.line} has other separators than the header, or stray quotes.")
     return bool(row.cell(table.columns["label"]))
 
 

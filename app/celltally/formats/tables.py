@@ -63,7 +63,7 @@ def read_table(
 ) -> Table:
     """The rows under the header that has the required columns.
 
-    Each column is given with the headings that it may have, best first, as `heading_key` spells them.
+    Each column comes with the headings it may have, best first, as `heading_key` spells them.
     """
     openings = [(sheet, list(islice(sheet.rows, OPENING_ROWS))) for sheet in read_sheets(path)]
     tables = [
@@ -122,8 +122,9 @@ def _content(path: Path) -> bytes:
         is_packed = file.read(2) == b"\x1f\x8b"
         _check_size(path.stat().st_size)
         file.seek(0)
+        stream = gzip.GzipFile(fileobj=file) if is_packed else file
         try:
-            content = (gzip.open(file) if is_packed else file).read(limits.TABLE_BYTES + 1)
+            content = stream.read(limits.TABLE_BYTES + 1)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError("The packed table is damaged or incomplete.") from error
     _check_size(len(content))
@@ -193,5 +194,9 @@ def _workbook(content: bytes) -> list[Sheet]:
 
 def _sheet_rows(sheet: Any) -> list[Row]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
-    rows = (_row(line, values) for line, values in enumerate(sheet.values, start=1))
+    rows, cells = [], 0
+    for line, values in enumerate(sheet.values, start=1):
+        cells += len(values) + 1
+        _check_size(cells * 8)  # one far-off cell makes a whole row, or a whole sheet, of gaps
+        rows.append(_row(line, values))
     return [row for row in rows if row.cells]

@@ -24,6 +24,7 @@ MODELS = {
     PHOTOMETRIC.SEPARATED: "cmyk",
 }
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+NEEDED_TAGS = (270, 320, 33629, 34412)  # description, palette, MetaMorph's planes, LSM's axes
 PREVIEWS = ("thumbnail", "label", "macro", "overview")
 
 
@@ -31,7 +32,8 @@ PREVIEWS = ("thumbnail", "label", "macro", "overview")
 def open_stacks(path: Path) -> Iterator[list[Stack]]:
     with TiffFile(path, is_ome=False, is_mmstack=False, is_ndtiff=False) as tiff:
         _check_page_list(tiff)
-        if not tiff.pages.first.is_ome:
+        _check_tags(tiff)
+        if not (tiff.pages.first.is_ome and ome.lists_planes(tiff.pages.first.description)):
             yield _stacks(tiff)
         elif own_images := ome.images_begun_in(path, tiff.pages.first.description):
             with TiffFile(path, omexml=own_images, is_mmstack=False, is_shaped=False) as described:
@@ -46,6 +48,16 @@ def _check_page_list(tiff: TiffFile) -> None:
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     (following,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
     if following and not (tiff.is_lsm or tiff.is_stk):  # these two state their own sizes
+        raise InputError(DAMAGED)
+
+
+def _check_tags(tiff: TiffFile) -> None:
+    """tifffile drops a tag that is cut off. Without its description, time would pass for z."""
+    page, file, layout = tiff.pages.first, tiff.filehandle, tiff.tiff
+    file.seek(page.offset)
+    (count,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
+    entries = struct.iter_unpack(layout.tagheaderformat, file.read(count * layout.tagsize))
+    if any(code in NEEDED_TAGS and n > 1 and code not in page.tags for code, _, n, _ in entries):
         raise InputError(DAMAGED)
 
 

@@ -13,7 +13,10 @@ About = tuple[tuple[str, ...], float | None]  # channel names, µm per pixel
 
 MICROMETRES = {
     **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1.0),
-    **{"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6},
+    "nm": 1e-3,
+    "mm": 1e3,
+    "cm": 1e4,
+    "m": 1e6,
 }
 CREDIBLE_UM = (0.001, 100.0)
 
@@ -36,7 +39,7 @@ def _whole_file(tiff: TiffFile) -> About:
     if tiff.is_metaseries and (series := tiff.metaseries_metadata):
         plane, key = series["PlaneInfo"], "spatial-calibration-"
         size = plane.get(key + "x") if plane.get(key + "state") else None
-        return (plane.get("_IllumSetting_", ""),), _micrometres(size, plane.get(key + "units"))
+        return (plane.get("image-name", ""),), _micrometres(size, plane.get(key + "units"))
     if tiff.is_stk and (stk := tiff.stk_metadata):
         size = stk.get("XCalibration") if stk.get("SpatialCalibration") else None
         return (stk.get("Name", ""),), _micrometres(size, stk.get("CalibrationUnits"))

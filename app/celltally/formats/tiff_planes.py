@@ -20,7 +20,10 @@ class Planes:
         self.roles, self.notes = _roles(series.axes, series.shape)
         # The first axes run over pages and the others lie within one.
         sizes = [prod(self.shape[start:]) for start in range(len(self.shape))]
-        self.outer = sizes.index(series.keyframe.size)
+        outer = sizes.index(series.keyframe.size)
+        # Pages that cut across the picture, as in (height, width, channels), are read as one.
+        self.is_one_block = bool({"Y", "X"} & set(self.roles[:outer]))
+        self.outer = 0 if self.is_one_block else outer
         self._last_page: tuple[int, Pixels] | None = None
 
     def count(self, role: str) -> int:
@@ -51,13 +54,16 @@ class Planes:
 
     def _page(self, number: int) -> Pixels:
         if self._last_page is None or self._last_page[0] != number:
-            self._last_page = (number, _read_page(self.series, number))
+            page = _read_all(self.series) if self.is_one_block else _read_page(self.series, number)
+            self._last_page = (number, page)
         return self._last_page[1]
 
 
 def _roles(axes: str, shape: tuple[int, ...]) -> tuple[list[str], tuple[str, ...]]:
     """An axis with no name is taken for channels if it is short, as that loses nothing."""
     roles, notes = [ROLES.get(axis, "P") for axis in axes], []
+    if roles == ["?", "Y", "X"] and shape[2] <= MOST_UNNAMED_CHANNELS < min(shape[:2]):
+        roles = ["Y", "X", "?"]
     for axis in sorted(range(len(shape)), key=lambda axis: shape[axis]):
         if shape[axis] == 1 and roles[axis] not in "YX":
             roles[axis] = "P"
@@ -69,6 +75,11 @@ def _roles(axes: str, shape: tuple[int, ...]) -> tuple[list[str], tuple[str, ...
                 f"they were taken for {'channels' if is_channel else 'z planes'}."
             )
     return roles, tuple(notes)
+
+
+def _read_all(series: TiffPageSeries) -> Pixels:
+    check_size(1, 1, 1, series.nbytes)
+    return np.stack([_read_page(series, n) for n in range(series.size // series.keyframe.size)])
 
 
 def _read_page(series: TiffPageSeries, number: int) -> Pixels:
