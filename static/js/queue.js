@@ -67,11 +67,11 @@ async function ask(options) {
 
 function draw() {
   const { batch, cursor, cell } = sitting;
-  const appears = cell && byId("batch").hidden;
+  const appears = cell && grid.list.hidden;
   grid.draw(batch, cursor);
-  byId("batch").hidden = !cell;
+  grid.list.hidden = !cell;
   byId("loading").hidden = Boolean(cell) || exhausted;
-  byId("nothing").hidden = Boolean(cell) || !exhausted;
+  byId("main").classList.toggle("exhausted", !cell && exhausted);
   byId("undo").disabled = !sitting.canUndo;
   byId("accept").disabled = !(cell?.suggestion && isOpen(cell));
   if (appears) grid.list.focus({ preventScroll: true });
@@ -91,6 +91,7 @@ function showSaving(error) {
   byId("saved").className = unsaved ? "badge" : "badge good";
   byId("unsaved-count").textContent = unsaved;
   if (error === undefined) return;
+  if (!unsaved && !sitting.cell) document.body.dispatchEvent(new Event("refresh"));
   byId("offline").hidden = !error || error.status === 401;
   byId("signed-out").hidden = error?.status !== 401;
 }
@@ -153,7 +154,7 @@ grid.list.addEventListener("click", (event) => {
   if (index >= 0) act(() => (sitting.cursor = index));
 });
 
-byId("nothing").addEventListener("click", (event) => {
+byId("main").addEventListener("click", (event) => {
   if (event.target.closest("#spot-check")) ask({ any_cell: true });
 });
 

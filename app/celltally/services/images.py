@@ -32,6 +32,14 @@ def get_image(session: Session, project: Project, image_id: int) -> Image:
     return image
 
 
+def neighbours(session: Session, project: Project, image: Image) -> tuple[int | None, int | None]:
+    """The ids of the images before and after this one."""
+    ids = select(Image.id).where(in_project(project)).limit(1)
+    before = ids.where(Image.id < image.id).order_by(Image.id.desc())
+    after = ids.where(Image.id > image.id).order_by(Image.id)
+    return session.scalar(before), session.scalar(after)
+
+
 def get_cell(session: Session, project: Project, cell_id: int) -> tuple[Cell, Image]:
     query = select(Cell, Image).join(Image).where(in_project(project), Cell.id == cell_id)
     row = session.execute(query).first()

@@ -1,0 +1,14 @@
+"""The pages that people see."""
+
+from fastapi import APIRouter
+
+from celltally.web.pages import accounts, counts, images, jobs, projects, queue, settings, stages
+from celltally.web.pages.rendering import error_page
+
+__all__ = ["error_page", "router"]
+
+router = APIRouter(include_in_schema=False)
+router.include_router(accounts.router)
+router.include_router(projects.router)
+for module in (images, stages, queue, counts, jobs, settings):
+    router.include_router(module.router, prefix="/projects/{name}")

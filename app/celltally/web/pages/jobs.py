@@ -1,0 +1,33 @@
+"""Watching jobs, cancelling them and trying them again."""
+
+from contextlib import suppress
+from typing import Literal
+
+from fastapi import APIRouter, Response
+
+from celltally.errors import ConflictError
+from celltally.services import jobs
+from celltally.web.access import AsManager, AsViewer, RowId, Site
+from celltally.web.pages.rendering import Visit, go_to, url
+
+router = APIRouter()
+ACTIONS = {"cancel": jobs.cancel, "retry": jobs.retry}
+
+
+@router.get("/jobs")
+def list_jobs(project: AsViewer, visit: Visit) -> Response:
+    return visit.render("jobs", project, jobs=jobs.list_jobs(visit.session, project))
+
+
+@router.post("/jobs/{job_id}/{action}")
+def act_on_job(
+    job_id: RowId,
+    action: Literal["cancel", "retry"],
+    project: AsManager,
+    site: Site,
+    back: Literal["jobs", "images"] = "jobs",
+) -> Response:
+    # A job may change its state just before the click; the page then shows what became of it.
+    with suppress(ConflictError), site.database.write() as session:
+        ACTIONS[action](session, project, job_id)
+    return go_to(f"{url(project)}/{back}")

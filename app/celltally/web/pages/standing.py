@@ -1,0 +1,42 @@
+"""How far a project has come, for the pages that say what to do next."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Job, Project, Stage
+from celltally.services import counts, jobs, projects, stages
+from celltally.storage.folder import DataFolder
+
+# What a row of counts is split into: every source but "none", which has no stage.
+SOURCES = ("human", "auto", "provisional", "uncertain")
+
+
+@dataclass(frozen=True)
+class Standing:
+    summary: projects.Summary
+    stages: list[Stage]
+    rows: list[counts.CountRow]  # of the whole project, one for each stage
+    sources: dict[str, int]  # `not a cell` included
+    unpredictable: list[Stage]
+    importing: bool
+    learning: bool
+    stopped: Job | None  # the latest learning, if it failed or was cancelled
+
+
+def standing(session: Session, folder: DataFolder, project: Project) -> Standing:
+    summary = projects.summarise(session, project)
+    counted = counts.count(session, folder, project, "project")
+    rows, listed = list(counted.rows()), list(counted.stages)
+    latest = jobs.list_jobs(session, project)
+    learning = [job for job in latest if job.kind != "import"]
+    return Standing(
+        summary=summary,
+        stages=listed,
+        rows=rows,
+        sources={source: sum(getattr(row, source) for row in rows) for source in SOURCES},
+        unpredictable=stages.unpredictable(listed, summary.model),
+        importing=any(job.kind == "import" and job.state in jobs.OPEN for job in latest),
+        learning=any(job.state in jobs.OPEN for job in learning),
+        stopped=next((job for job in learning[:1] if job.state in ("failed", "cancelled")), None),
+    )
