@@ -21,6 +21,8 @@ from celltally.imaging.outlines import Outlines
 SMALLEST_NUCLEUS = 9  # pixels
 SMALLEST_SHARE = 0.2  # of the median nucleus's area
 NUCLEATED_SHARE = 0.75  # fewer nuclei than this for each region, and the regions are dim nuclei
+# Where other channels show the bodies, the nucleus channel's faintest light is only haze.
+HAZE_SHARE = 0.25  # of the way from its low threshold to its high one
 SURROUNDINGS = np.ones((7, 7), np.uint8)
 
 
@@ -40,15 +42,14 @@ class PaperThresholds:
 def estimate_thresholds(sample: Sequence[NDArray[Any]], nucleus_channel: int) -> PaperThresholds:
     """One set of thresholds for (C, H, W) images that belong together."""
     channels = _split_channels(sample, nucleus_channel)
-    planes = channels[nucleus_channel]
+    planes = channels.pop(nucleus_channel)
     levels = estimate_levels(planes)
     high, min_area = _nucleus_rule(planes, levels)
     nuclei = [despeckle(plane) > high for plane in planes]
-    low = tuple(
-        levels.low if index == nucleus_channel else _body_threshold(channel, nuclei)
-        for index, channel in enumerate(channels)
-    )
-    return PaperThresholds(nucleus_channel, high, low, min_area)
+    low = [_body_threshold(channel, nuclei) for channel in channels]
+    haze = HAZE_SHARE * (high - levels.low) if any(value is not None for value in low) else 0
+    low.insert(nucleus_channel, levels.low + haze)
+    return PaperThresholds(nucleus_channel, high, tuple(low), min_area)
 
 
 def segment(pixels: NDArray[Any], thresholds: PaperThresholds) -> Outlines:

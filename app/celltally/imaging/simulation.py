@@ -23,20 +23,20 @@ SATURATED_MIX = np.array([0.12, 0.28, 0.60])
 
 SIDE = 512
 REACH = 36  # no cell extends further from its centre
-SPACING = 36  # between centres: bodies may touch, nuclei do not
+SPACING = 30  # between centres: bodies may touch, nuclei do not
 OVERLAP = 0.36  # the spread of a cell's looks about its stage, in stages
 
 # Each trait's typical value in the three stages, and its relative spread from cell to cell.
 SHAPE_TRAITS = {
     "radius": ((11.0, 13.5, 17.0), 0.08),
     "stretch": ((1.06, 1.42, 1.14), 0.05),
-    "lobes": ((0.03, 0.07, 0.20), 0.2),
+    "lobes": ((0.045, 0.075, 0.18), 0.2),
     "nucleus_radius": ((5.8, 6.0, 6.4), 0.07),
 }
 GREY_TRAITS = {
     "body": ((820.0, 700.0, 640.0), 0.10),
     "nucleus": ((2300.0, 2000.0, 1800.0), 0.09),
-    "grain": ((0.06, 0.11, 0.20), 0.15),
+    "grain": ((0.08, 0.13, 0.22), 0.15),
 }
 
 Plane = NDArray[np.float32]
@@ -128,7 +128,7 @@ def _draw_cell(traits: dict[str, float], texture: Plane, rng: np.random.Generato
     depth = _depth(edge.clip(envelope + 2, REACH - 1))
     thickness = depth.clip(0, 1) * (0.7 + 0.04 * depth.clip(0, 9))
     body = traits["body"] * thickness * (1 + traits["grain"] * texture)
-    nucleus = traits["nucleus"] * _depth(envelope).clip(0, 1) * (1 + 0.09 * texture.T)
+    nucleus = traits["nucleus"] * _depth(envelope).clip(0, 1) * (1 + 0.11 * texture.T)
     return np.asarray(body + nucleus)
 
 

@@ -1,6 +1,7 @@
 """The learner of He, Huang, Metaxas and Ying: two logistic regressions, and self-training."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from celltally.errors import InputError
 from celltally.learning.bayes_combiner import BayesCombiner, logistic_regression
 
-BINARY = r"shape\.(cell|nucleus)\.(roundness|eccentricity|solidity|extent|equivalent_diameter)"
+BINARY = r"shape\.cell\.(roundness|eccentricity|solidity|extent|equivalent_diameter)"
 GREY = r"intensity\.(cell|nucleus|cytoplasm)\.c\d+\.(mean|sd|nuclear_contrast)"
 
 
@@ -36,11 +37,19 @@ def fit_paper(
     accept: float,
 ) -> BayesCombiner:
     """Fit on the labels, then again with the cells above `accept` under their predicted stage."""
-    model = paper_combiner(names).fit(features.astype(np.float64), stages)
+    model = _fit(names, features, stages)
     if len(unlabelled) == 0:
         return model
     probabilities = model.predict_proba(unlabelled)
     sure = probabilities.max(axis=1) > accept
     predicted = model.classes_[probabilities[sure].argmax(axis=1)]
-    enlarged = np.concatenate([features, unlabelled[sure]], dtype=np.float64)
-    return model.fit(enlarged, np.concatenate([stages, predicted]))
+    return _fit(names, np.vstack([features, unlabelled[sure]]), np.concatenate([stages, predicted]))
+
+
+def _fit(
+    names: Sequence[str], features: NDArray[np.float32], stages: NDArray[Any]
+) -> BayesCombiner:
+    with warnings.catch_warnings():
+        # Few labels in many stages is how a project starts, not a sign of a regression problem.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return paper_combiner(names).fit(features.astype(np.float64), stages)

@@ -11,6 +11,7 @@ from celltally.imaging.features.intensity import intensity_features
 from celltally.imaging.features.regions import Columns, Regions
 from celltally.imaging.features.shape import shape_features
 from celltally.imaging.outlines import Outlines
+from celltally.imaging.precision import within_float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,5 +56,5 @@ def _views(pixels: NDArray[Any], parts: dict[str, Regions]) -> Iterator[tuple[st
     for part in ("cell", "nucleus"):
         yield f"shape.{part}", shape_features(parts[part])
     for channel, plane in enumerate(pixels, start=1):
-        for part, features in intensity_features(plane, parts).items():
+        for part, features in intensity_features(within_float32(plane), parts).items():
             yield f"intensity.{part}.c{channel}", features
