@@ -76,7 +76,7 @@ def simulated_plate(seed: int = 0) -> Iterator[SimulatedField]:
 def _mix(dose: float, bias: NDArray[np.float64]) -> NDArray[np.float64]:
     effect = dose**1.3 / (dose**1.3 + HALF_EFFECT_DOSE**1.3)
     mix: NDArray[np.float64] = bias * (UNTREATED_MIX + effect * (SATURATED_MIX - UNTREATED_MIX))
-    return mix / mix.sum()
+    return mix / float(mix.sum())
 
 
 def _scatter(rng: np.random.Generator) -> NDArray[np.float64]:

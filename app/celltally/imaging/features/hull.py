@@ -31,8 +31,8 @@ def _left_side(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The y and x of the corners on the left side of every hull, from the top down."""
     # Each pixel offers the midpoints of its top, left and bottom edges, in half pixels.
-    y = (2 * rows[:, None] + [-1, 0, 1]).ravel()
-    x = (2 * columns[:, None] + [0, -1, 0]).ravel()
+    y = np.add.outer(2 * rows, [-1, 0, 1]).ravel()
+    x = np.add.outer(2 * columns, [0, -1, 0]).ravel()
     order = np.argsort(y, kind="stable")
     y, x, owners = y[order], x[order], owners[order // 3]
     firsts = np.flatnonzero(np.diff(y, prepend=-2))

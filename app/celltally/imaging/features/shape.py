@@ -31,7 +31,7 @@ def _perimeters(regions: Regions) -> NDArray[np.float64]:
         regions.sum_pixels(padded.take(above + step) != own) for step in (-1, 0, 1)
     )
     horizontal = regions.sum_runs(np.ones(len(regions.owners)))
-    return np.pi / 4 * (horizontal + vertical + (falling + rising) * 0.5**0.5)
+    return np.asarray(np.pi / 4 * (horizontal + vertical + (falling + rising) / np.sqrt(2)))
 
 
 def _eccentricities(regions: Regions) -> NDArray[np.float64]:
