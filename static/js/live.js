@@ -8,8 +8,7 @@ document.addEventListener("htmx:config:request", (event) => {
 });
 
 document.addEventListener("htmx:before:response", (event) => {
-  const { ok, redirected } = event.detail.ctx.response.raw; // redirected: to the sign-in page
-  stale.hidden = ok && !redirected;
+  stale.hidden = event.detail.ctx.response.raw.ok;
   if (!stale.hidden) event.preventDefault();
 });
 

@@ -9,6 +9,7 @@ const BATCH = 24;
 // Late enough that the next batch comes from the newest model, early enough that nobody waits.
 const FETCH_AHEAD_AT = 10;
 const ASK_AGAIN_MS = 2000;
+const LOADING = "Fetching cells…";
 
 const byId = (id) => document.getElementById(id);
 const { api, owner } = byId("labeller").dataset;
@@ -57,9 +58,10 @@ async function keepAsking(options) {
 
 async function ask(options) {
   await outbox.flush(); // or a cell whose label is still on its way could be offered again
-  const reply = await post(`${api}/queue`, { size: BATCH, ...options }).catch(() => null);
-  const cells = sitting.receive(reply?.cells ?? []);
-  exhausted = reply !== null && cells.length === 0;
+  const reply = await post(`${api}/queue`, { size: BATCH, ...options }).catch((error) => ({ error }));
+  const cells = sitting.receive(reply.cells ?? []);
+  exhausted = !reply.error && cells.length === 0;
+  byId("loading").textContent = reply.error ? `${reply.error.message} Trying again…` : LOADING;
   grid.preload(cells);
   draw();
   return cells.length > 0;
@@ -92,8 +94,8 @@ function showSaving(error) {
   byId("unsaved-count").textContent = unsaved;
   if (error === undefined) return;
   if (!unsaved && !sitting.cell) document.body.dispatchEvent(new Event("refresh"));
+  // Someone who was signed out is led to the sign-in page and back; the outbox waits for that.
   byId("offline").hidden = !error || error.status === 401;
-  byId("signed-out").hidden = error?.status !== 401;
 }
 
 function refused(body, error) {
@@ -130,7 +132,7 @@ function actionFor(event) {
   const keys = [key, event.code.replace(/^Digit/, "")];
   const button = stageButtons.find(({ dataset }) => keys.includes(dataset.key));
   if (button) return () => answer(button.dataset.stage);
-  if (key === "o") return () => byId("outlines").click();
+  if (key === "h") return () => byId("outlines").click();
   return MOVES[event.key] ?? COMMANDS[event.key];
 }
 

@@ -1,0 +1,95 @@
+"""What a person, or their script, does in the browser tests."""
+
+import csv
+import time
+from io import StringIO
+from urllib.parse import quote
+
+import numpy as np
+from playwright.sync_api import expect
+
+from celltally.imaging.simulation import STAGES
+
+NAME, PASSWORD = "Tester", "a long password"
+PATIENCE = 60  # seconds
+
+
+class Project:
+    """A project as its page's own cookie sees it through the REST API."""
+
+    def __init__(self, page, name):
+        self.page, self.url = page, f"/projects/{quote(name, safe='')}"
+        self.api = f"/api/v1{self.url}"
+
+    def call(self, method, path="", data=None, **params):
+        response = self.page.request.fetch(self.api + path, method=method, data=data, params=params)
+        assert response.ok, response.text()
+        return response
+
+    def open(self, tab):
+        self.page.goto(f"{self.url}/{tab}")
+
+    def add_stages(self, names=STAGES):
+        self.call("PUT", "/stages", {"stages": [{"name": name} for name in names]})
+
+    def upload(self, files):
+        path = f"/imports/{self.call('POST', '/imports', {}).json()['id']}"
+        for name, file in files.items():
+            self.call("PUT", f"{path}/files", file.read_bytes(), name=name)
+        self.call("POST", f"{path}/start")
+        self.settle()
+
+    def settle(self):
+        deadline = time.monotonic() + PATIENCE
+        while self.call("GET").json()["jobs"]:
+            assert time.monotonic() < deadline, "the jobs did not end"
+            self.page.wait_for_timeout(100)
+
+    def cells(self):
+        return {int(row["cell"]): row for row in read_csv(self.call("GET", "/cells.csv").body())}
+
+    def labels(self):
+        return {id_: c["stage"] for id_, c in self.cells().items() if c["source"] == "human"}
+
+    def true_stages(self, fields):
+        """The simulated stage of each cell, by id."""
+        truth = {}
+        for id_, cell in self.cells().items():
+            field, centre = fields[cell["image"]], (float(cell["x"]), float(cell["y"]))
+            truth[id_] = STAGES[field.stages[np.hypot(*(field.centres - centre).T).argmin()]]
+        return truth
+
+
+def read_csv(data):
+    return list(csv.DictReader(StringIO(data.decode("utf-8-sig"))))
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).first.click()
+
+
+def sign_in(page):
+    page.get_by_label("Name").fill(NAME)
+    page.get_by_label("Password").fill(PASSWORD)
+    click(page, "Sign in")
+
+
+def shown_cells(page):
+    page.locator(".cell").first.wait_for()
+    ids = page.locator(".cell").evaluate_all("tiles => tiles.map(tile => tile.id)")
+    return [int(id_.removeprefix("cell-")) for id_ in ids]
+
+
+def label_batch(page, truth):
+    cells = shown_cells(page)
+    press(page, *(str(STAGES.index(truth[cell]) + 1) for cell in cells))
+    return {cell: truth[cell] for cell in cells}
+
+
+def wait_until_saved(page):
+    expect(page.locator("#saved")).to_have_text("All saved")
