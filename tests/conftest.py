@@ -1,8 +1,14 @@
 import os
 from pathlib import Path
+from shutil import copytree
 
 import pytest
 from hypothesis import settings
+
+from celltally.imaging.simulation import STAGES
+from celltally.services.installation import open_installation
+from celltally.settings import Settings
+from tests.lab import Lab, write_fields
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -17,3 +23,33 @@ def real_data():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("no real data: set CELLTALLY_TEST_DATA")
     return folder.resolve()
+
+
+@pytest.fixture
+def empty_lab(tmp_path):
+    with open_installation(Settings(data=tmp_path / "data")) as site:
+        yield Lab(site)
+
+
+@pytest.fixture(scope="session")
+def imported_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("imported")
+    with open_installation(Settings(data=folder / "data")) as site:
+        lab = Lab(site)
+        lab.import_(write_fields(folder / "images"))
+        lab.set_stages(*STAGES)
+    return folder / "data"
+
+
+@pytest.fixture
+def lab(imported_folder, tmp_path):
+    """Four simulated fields in two wells, three stages and no labels."""
+    with open_installation(Settings(data=copytree(imported_folder, tmp_path / "data"))) as site:
+        yield Lab(site)
+
+
+@pytest.fixture
+def trained_lab(lab):
+    lab.label(lab.take(30))
+    lab.work()
+    return lab

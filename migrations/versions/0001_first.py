@@ -169,6 +169,7 @@ def upgrade() -> None:
         sa.Column("import_id", LONG, nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("sample_id", LONG, nullable=True),
         sa.Column("site", LONG, nullable=True),

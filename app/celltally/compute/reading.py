@@ -28,6 +28,7 @@ class ReadBatch:
     images: list[ReadImage] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)  # name, cause
     duplicates: list[str] = field(default_factory=list)
+    companions: list[str] = field(default_factory=list)  # read as part of another file
 
 
 def read_fields(
@@ -41,8 +42,10 @@ def read_fields(
             try:
                 if (digest := field_digest(source)) in known:
                     batch.duplicates.append(source.name)
+                elif images := _store(source, digest, file, key):
+                    batch.images += images
                 else:
-                    batch.images += _store(source, digest, file, key)
+                    batch.companions.append(source.name)
             except InputError as error:
                 batch.failures.append((source.name, str(error).removeprefix(f"{source.name}: ")))
                 file.truncate(file.seek(start))

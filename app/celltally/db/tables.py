@@ -182,6 +182,7 @@ class Image(Base):
     import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), index=True)
     name: Mapped[str]
     files: Mapped[list[str]]  # as they were named in the import, one per channel or one in all
+    origin: Mapped[str]  # where the first of them was read from
     digest: Mapped[str]
     sample_id: Mapped[int | None] = mapped_column(ForeignKey("samples.id"))
     site: Mapped[int | None]

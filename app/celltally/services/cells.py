@@ -67,7 +67,7 @@ class CellReader:
         calls = self._calls(start, len(rows))
         confidence = np.where(np.isnan(calls.confidence), None, calls.confidence)  # type: ignore[call-overload]
         return [
-            CellRow(*row, self._names.get(stage), SOURCES[source], sureness)  # type: ignore[call-arg]
+            CellRow(*row, self._names.get(stage), SOURCES[source], sureness)
             for row, stage, source, sureness in zip(
                 rows, calls.stages.tolist(), calls.sources.tolist(), confidence, strict=True
             )

@@ -81,7 +81,7 @@ class _CellLines:
     """Text is quoted once per image and stage, not once per cell."""
 
     def __init__(self, session: Session, project: Project) -> None:
-        places = {
+        places: dict[int | None, str] = {
             id_: _quoted(sample.well, samples.treatment_name(sample), sample.plate)
             for id_, sample in samples.by_id(session, project).items()
         }

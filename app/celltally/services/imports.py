@@ -1,8 +1,9 @@
 """Asking for an import, and reading its report. The work itself is a job."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -86,7 +87,7 @@ def add_upload(
 ) -> None:
     """`name` is only ever shown. Sending a file again replaces it."""
     check_open(session, project, import_id)
-    shown = PurePosixPath(name.replace("\\", "/").replace("\0", "").lstrip("/")).as_posix()
+    shown = "/".join(part for part in re.split(r"[/\\\0]", name) if part.strip("."))
     session.merge(Upload(import_id=import_id, name=shown, role=role, key=key))
 
 
@@ -119,7 +120,7 @@ def report(session: Session, project: Project, import_id: int, most: int | None 
         job=_job_of(session, row.id),
         images=images,
         cells=cells,
-        note_counts={kind: n for kind, n in session.execute(kinds.group_by(ImportNote.kind))},
+        note_counts=dict(session.execute(kinds.group_by(ImportNote.kind)).all()),
         notes=session.scalars(notes).all(),
     )
 

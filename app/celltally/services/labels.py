@@ -120,11 +120,8 @@ def _stage_id(known: Mapping[str, Stage], name: str | None) -> int | None:
 
 
 def _votes(session: Session, user: User, cells: Sequence[int]) -> dict[int, int | None]:
-    mine = (Vote.user_id == user.id) & Vote.cell_id.in_(cells)
-    return {
-        cell: stage
-        for cell, stage in session.execute(select(Vote.cell_id, Vote.stage_id).where(mine))
-    }
+    query = select(Vote.cell_id, Vote.stage_id).filter_by(user_id=user.id)
+    return dict(session.execute(query.where(Vote.cell_id.in_(cells))).all())
 
 
 def _replace_votes(

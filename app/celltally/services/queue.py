@@ -64,7 +64,7 @@ def extend(session: Session, project: Project, picked: Entries) -> None:
     if not picked:
         return
     last = session.scalar(select(func.max(QueueEntry.rank)).filter_by(project_id=project.id))
-    values = map(bindparam, ("why", "stage", "sureness", "place"))
+    values: list[Any] = [bindparam(name) for name in ("why", "stage", "sureness", "place")]
     source = (
         select(literal(project.id), Cell.id, *values)
         .join_from(Cell, Image)

@@ -76,7 +76,7 @@ class Worker:
             if self._stopping.is_set():
                 run.stopped.set()
             try:
-                _attempt(run)
+                attempt(run)
             finally:
                 del self._runs[lane]
 
@@ -96,10 +96,12 @@ class Worker:
                 runs[claim].stopped.set()
 
 
-def _attempt(run: Run) -> None:
+def attempt(run: Run) -> None:
+    """Run a claimed job, and record why if it does not finish."""
     outcome: Callable[[Job], None]
     try:
-        return HANDLERS[run.job.kind](run)
+        HANDLERS[run.job.kind](run)
+        return
     except StoppedError:
         outcome = ledger.give_back
     except CelltallyError as error:  # the input is at fault: another try would end the same way

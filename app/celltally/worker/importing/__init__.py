@@ -9,6 +9,7 @@ from celltally.services.imports import ImportOptions
 from celltally.worker.importing.cells import find_cells
 from celltally.worker.importing.channels import settle_channels
 from celltally.worker.importing.files import drop_unfinished, list_sources, read_sources
+from celltally.worker.importing.plates import separate_plates
 from celltally.worker.importing.points import import_points
 from celltally.worker.run import Run
 
@@ -30,6 +31,7 @@ def run_import(run: Run) -> None:
     except InputError:
         drop_unfinished(run, keep=None)
         raise
+    separate_plates(run, request.id)
     find_cells(run, request.id)
     for file in sources.labels:
         import_points(run, request.id, file)

@@ -89,20 +89,20 @@ class _Held:
 
     def __init__(self, session: Session, project_id: int, import_id: int) -> None:
         self._names: set[str] = set()
-        self._read: set[tuple[str, ...]] = set()
+        self._read: set[str] = set()
         self._digests: dict[str, set[str]] = defaultdict(set)
-        columns = select(Image.name, Image.files, Image.digest, Image.import_id)
-        for name, files, digest, source in session.execute(
+        columns = select(Image.name, Image.files, Image.origin, Image.digest, Image.import_id)
+        for name, files, origin, digest, source in session.execute(
             columns.filter_by(project_id=project_id)
         ):
             self._names.add(name)
             if source == import_id:
-                self._read.add(tuple(files))
+                self._read.add(origin)
             else:
                 self._digests[PurePosixPath(files[0]).name].add(digest)
 
     def lacks(self, field: FieldFiles) -> bool:
-        return tuple(file.name for file in field.files) not in self._read
+        return _origin(field) not in self._read
 
     def digests(self, field: FieldFiles) -> Collection[str]:
         """Folders are left aside: a file is the same whichever folder above it is imported."""
@@ -115,6 +115,10 @@ class _Held:
         free = next(candidate for candidate in numbered if candidate not in self._names)
         self._names.add(free)
         return free
+
+
+def _origin(field: FieldFiles) -> str:
+    return field.files[0].path.absolute().as_uri()
 
 
 def _bytes(wanted: Wanted) -> int:
@@ -136,6 +140,7 @@ def _row(run: Run, session: Session, image: ReadImage, name: str) -> dict[str, A
         "project_id": run.job.project_id,
         "name": name,
         "files": [file.name for file in source.files],
+        "origin": _origin(source),
         "digest": image.digest,
         "sample_id": sample.id if sample else None,
         "site": source.site,
@@ -157,6 +162,7 @@ def _notes(batch: ReadBatch, told: set[str]) -> Iterator[Note]:
     yield from (
         Note("duplicate", name, "It is in the project already.") for name in batch.duplicates
     )
+    yield from (Note("skipped", name, "It was read with its set.") for name in batch.companions)
     for image in batch.images:
         yield from (
             Note("note", image.source.name, note) for note in image.notes if note not in told

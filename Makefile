@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check lock
+
+demo: .venv/installed
+	$(BIN)/celltally demo $(ARGS)
+
+test: .venv/installed
+	command -v chromium >/dev/null || $(BIN)/playwright install chromium
+	$(BIN)/pytest -n auto $(ARGS)
+
+check: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --output-file requirements.lock
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/uv
+	$(BIN)/uv pip install --python .venv --compile-bytecode -r requirements.lock -e .
+	touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("celltally needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv

@@ -1,0 +1,118 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+import httpx2
+import numpy as np
+import pytest
+import tifffile
+
+from tests.lab import fields, rows, write_fields
+
+
+@pytest.fixture
+def command(tmp_path):
+    return [sys.executable, "-m", "celltally", "--data", str(tmp_path / "data")]
+
+
+@pytest.fixture
+def celltally(command):
+    def run(*arguments, fails=False):
+        done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True)
+        assert bool(done.returncode) == fails, done.stderr
+        return done.stderr if fails else done.stdout
+
+    return run
+
+
+@contextmanager
+def serving(command, *arguments):
+    options = [*arguments, "--port", "0", "--no-browser"]
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line)))
+        finally:
+            server.terminate()
+
+
+def test_the_translocation_plate_separates_its_controls(celltally, real_data):
+    plate = real_data / "data/translocation-plate"
+    labels = ["--labels", plate / "labels.csv"]
+    celltally("import", "t", plate / "images", "--nucleus-channel", "2", *labels)
+    for learner in ("default", "paper"):
+        assert f"({learner})" in celltally("train", "t", "--learner", learner)
+        cells = rows(celltally("export", "t", "cells", "--out", "-"))
+        tally = Counter((cell["well"], cell["stage"]) for cell in cells)
+        for well in rows((plate / "platemap.csv").read_text()):
+            positive, negative = (tally[well["well"], stage] for stage in ("positive", "negative"))
+            if well["compound"] == "none":
+                assert positive / (positive + negative) < 0.15
+            elif well["role"] == "positive":
+                assert positive / (positive + negative) > 0.8
+
+
+def test_import_names_a_bad_file_and_imports_the_rest(celltally, tmp_path):
+    folder = write_fields(tmp_path / "images", 1)
+    (folder / "notes.txt").write_text("fixed on Monday")
+    assert "Imported 1 image" in celltally("import", "p", folder)
+    (write_fields(folder, 2) / "empty.png").touch()
+    assert "empty.png: " in celltally("import", "p", folder, fails=True)
+    celltally("export", "p", "counts", "--by", "image", "--out", tmp_path / "out/counts.csv")
+    assert len(rows((tmp_path / "out/counts.csv").read_text())) == 2
+    assert "two stages" in celltally("train", "p", fails=True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("train", "missing"), ("import", "p", "no/such/folder"), ("import", "p"), ("export", "p")],
+)
+def test_a_failure_is_one_line(celltally, arguments):
+    assert len(celltally(*arguments, fails=True).splitlines()) == 1
+
+
+def test_inspect_prints_json(celltally, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.full((4, 6), 7, np.uint16))
+    facts = json.loads(celltally("inspect", tmp_path / "a.tif", "--json"))
+    assert (facts["width"], facts["dtype"], facts["channel_means"]) == (6, "uint16", [7])
+
+
+def test_a_killed_import_resumes_with_no_cell_doubled(command, celltally, empty_lab, tmp_path):
+    (tmp_path / "images").mkdir()
+    for number in range(12):
+        tifffile.imwrite(tmp_path / f"images/f{number}.tif", np.tile(fields()[0].pixels[0], (3, 3)))
+    with subprocess.Popen([*command, "import", "p", str(tmp_path / "images")]) as process:
+        while not empty_lab.get()["images"]:
+            time.sleep(0.01)
+        process.kill()
+    assert empty_lab.get()["jobs"]
+    celltally("import", "p", tmp_path / "images")
+    sizes = Counter(cell["image"] for cell in empty_lab.cells())
+    assert (len(sizes), len(set(sizes.values()))) == (12, 1)
+
+
+def test_commands_work_beside_a_server_and_agree_with_it(command, celltally, tmp_path):
+    headers = {"Authorization": f"Bearer {celltally('token').strip()}"}
+    with serving(command, "serve") as link:
+        celltally("import", "p", write_fields(tmp_path / "images"))
+        url = f"{link.partition('/setup/')[0]}/api/v1/projects/p/cells.csv"
+        served = httpx2.get(url, headers=headers, trust_env=False).text
+    moved = shutil.move(tmp_path / "data", tmp_path / "moved")
+    command[-1] = str(moved)
+    assert rows(served) == rows(celltally("export", "p", "cells", "--out", "-")) != []
+
+
+def test_the_demo_signs_in_once_on_a_queue(command):
+    with serving(command, "demo") as link, httpx2.Client(trust_env=False) as browser:
+        page = browser.get(link, follow_redirects=True)
+        assert (page.url.path, "simulated" in page.text) == ("/projects/demo/queue", True)
+        api = page.url.join("/api/v1/projects/demo")
+        project = browser.get(api).json()
+        assert (project["images"] >= 40, project["model"]["labels"] >= 20) == (True, True)
+        assert len(browser.post(f"{api}/queue", json={"size": 25}).json()["cells"]) == 25
+        assert browser.get(f"{api}/counts?by=treatment").json()["rows"][0]["group"] == "Control"
+        assert httpx2.get(link, trust_env=False).status_code == 404

@@ -1,0 +1,33 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import select, text
+from sqlalchemy.exc import OperationalError
+
+from celltally.db.migrate import migrate
+from celltally.db.tables import Base, Project
+from celltally.errors import ConflictError
+
+
+def test_the_migrations_make_the_tables(empty_lab):
+    with empty_lab.site.database.read() as session:
+        context = MigrationContext.configure(session.connection())
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_a_folder_from_a_newer_version_is_refused(empty_lab):
+    with empty_lab.site.database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999_future'"))
+    with pytest.raises(ConflictError, match="newer"):
+        migrate(empty_lab.site.database)
+
+
+def test_a_reader_sees_one_state_and_cannot_write(empty_lab):
+    database = empty_lab.site.database
+    with database.read() as reader:
+        assert reader.scalars(select(Project.name)).all() == ["p"]
+        with database.write() as writer:
+            writer.add(Project(name="q"))
+        assert reader.scalars(select(Project.name)).all() == ["p"]
+        with pytest.raises(OperationalError, match="readonly"):
+            reader.execute(text("DELETE FROM projects"))

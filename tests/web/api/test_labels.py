@@ -1,0 +1,84 @@
+import pytest
+from sqlalchemy import select
+
+from celltally.db.tables import Job, Label
+from tests.lab import API, rows
+
+
+def log(lab):
+    with lab.site.database.read() as session:
+        return session.scalars(select(Label).order_by(Label.id)).all()
+
+
+def test_a_batch_sent_twice_is_saved_once(lab):
+    batch = lab.take(20)
+    assert (lab.label(batch), lab.label(batch)) == (20, 0)
+    assert len(log(lab)) == lab.get()["labels"] == 20
+
+
+def test_batches_share_one_waiting_retrain(lab):
+    lab.label(lab.take(10))
+    lab.label(lab.take(10))
+    assert lab.get()["jobs"] == 1
+    lab.work()
+    assert lab.get()["model"] | {"learner": ""} == {"version": 1, "labels": 20, "learner": ""}
+
+
+def test_the_retrain_waits_for_the_end_of_a_batch(lab):
+    def wait():
+        with lab.site.database.read() as session:
+            job = session.scalars(select(Job).filter_by(state="waiting")).one()
+            return job.not_before - job.created_at
+
+    lab.label(lab.take(2), more=True)
+    assert wait() > 15
+    lab.label([])
+    assert wait() < 15
+
+
+@pytest.mark.parametrize(
+    ("bad", "status", "named"),
+    [({"cell": 10**9, "stage": "mature"}, 404, "1000000000"), ({"stage": "ripe"}, 422, "ripe")],
+)
+def test_one_bad_label_saves_none(lab, bad, status, named):
+    good = [{"cell": cell["id"], "stage": "mature"} for cell in lab.take(2)]
+    response = lab.client.post(f"{API}/labels", json={"labels": [good[0], good[1] | bad]})
+    assert (response.status_code, named in response.json()["detail"]) == (status, True)
+    assert log(lab) == []
+
+
+def test_a_cell_of_another_project_cannot_be_labelled(lab):
+    lab.client.post("/api/v1/projects", json={"name": "other"})
+    label = {"cell": lab.take(1)[0]["id"], "stage": "not a cell"}
+    response = lab.client.post("/api/v1/projects/other/labels", json={"labels": [label]})
+    assert response.status_code == 404
+
+
+def test_changes_and_undo_stay_in_the_log(trained_lab):
+    lab, before = trained_lab, len(log(trained_lab))
+    cell = next(cell for cell in lab.take(10) if cell["suggestion"])
+    lab.label([cell], "mature")
+    lab.label([cell], "IMMATURE")
+    assert next(c for c in lab.cells() if int(c["cell"]) == cell["id"])["stage"] == "immature"
+    lab.post("/labels/clear", cells=[cell["id"]])
+    entries = log(lab)[before:]
+    assert [entry.action for entry in entries] == ["label", "label", "clear"]
+    assert (entries[0].reason, entries[0].confidence) == (cell["reason"], cell["confidence"])
+    assert lab.get()["labels"] == 30
+
+
+def test_two_people_keep_their_votes_and_the_later_stands(lab):
+    (cell,) = lab.take(1)
+    lab.label([cell], "mature")
+    other = lab.client_as("other", "labeller")
+    other.post(f"{API}/labels", json={"labels": [{"cell": cell["id"], "stage": "beginning"}]})
+    assert [row["label"] for row in rows(lab.call("GET", "/labels.csv").text)] == ["beginning"]
+    other.post(f"{API}/labels/clear", json={"cells": [cell["id"]]})
+    assert [row["label"] for row in rows(lab.call("GET", "/labels.csv").text)] == ["mature"]
+
+
+def test_taking_the_labels_back_takes_the_model_away(trained_lab):
+    trained_lab.post("/labels/clear", cells=[int(cell["cell"]) for cell in trained_lab.cells()])
+    trained_lab.work()
+    assert trained_lab.get()["model"] is None
+    assert {cell["source"] for cell in trained_lab.cells()} == {"none"}
