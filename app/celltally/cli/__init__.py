@@ -16,8 +16,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(context)
         except click.UsageError as error:
-            error.ctx = None  # one line, without the usage
-            raise
+            raise click.UsageError(" ".join(error.format_message().split())) from error  # one line
         except CelltallyError as error:
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:

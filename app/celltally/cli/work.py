@@ -45,9 +45,8 @@ def _print_report(report: Report) -> None:
         if note.kind in ("failed", "unmatched", "note"):
             click.echo(f"{note.name}: {note.message}", err=note.kind != "note")
     passed_over = {"duplicate": "already in the project", "skipped": "not images"}
-    click.echo(
-        f"Imported {report.images:,} image{'s' * (report.images != 1)}; cells found: {report.cells:,}."
-    )
+    images = f"{report.images:,} image{'s' * (report.images != 1)}"
+    click.echo(f"Imported {images}. Cells found: {report.cells:,}.")
     for kind, why in passed_over.items():
         if kind in report.note_counts:
             click.echo(f"Passed over, {why}: {report.note_counts[kind]:,}.")
