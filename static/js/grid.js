@@ -2,9 +2,12 @@
 
 import { isOpen } from "./sitting.js";
 
+const RELOAD_MS = 2000;
+
 export class Grid {
   outlines = true;
   #batch = null;
+  #tiles = new WeakMap(); // by cell
 
   /** `colours` maps a stage's name to its colour. */
   constructor(list, template, api, colours) {
@@ -19,14 +22,16 @@ export class Grid {
     return [...this.list.children].indexOf(element.closest(".cell"));
   }
 
-  preload(cells) {
-    for (const cell of cells) new Image().src = this.#crop(cell);
+  /** Makes the cells' tiles ahead of time, so that their crops are loaded when they are shown. */
+  prepare(cells) {
+    for (const cell of cells) this.#tiles.set(cell, this.#tile(cell));
   }
 
   draw(batch, cursor) {
-    if (batch !== this.#batch) this.list.replaceChildren(...batch.map((cell) => this.#tile(cell)));
+    const tiles = batch.map((cell) => this.#tiles.get(cell));
+    if (batch !== this.#batch) this.list.replaceChildren(...tiles);
     this.#batch = batch;
-    batch.forEach((cell, index) => this.#paint(this.list.children[index], cell, index === cursor));
+    batch.forEach((cell, index) => this.#paint(tiles[index], cell, index === cursor));
   }
 
   #crop(cell) {
@@ -34,9 +39,13 @@ export class Grid {
   }
 
   #tile(cell) {
-    const tile = this.template.content.firstElementChild.cloneNode(true);
+    const tile = document.importNode(this.template.content.firstElementChild, true);
     tile.id = `cell-${cell.id}`;
     tile.style.setProperty("--suggested", this.colours.get(cell.suggestion) ?? "");
+    const picture = tile.querySelector("img");
+    const load = () => (picture.src = this.#crop(cell));
+    picture.addEventListener("error", () => isOpen(cell) && setTimeout(load, RELOAD_MS));
+    load();
     return tile;
   }
 

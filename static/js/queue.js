@@ -51,18 +51,21 @@ function restock(options = {}) {
 /** With nothing on the screen, a retrain or an import may still bring cells. */
 async function keepAsking(options) {
   while (!(await ask(options))) {
-    await pause(ASK_AGAIN_MS);
+    do await pause(ASK_AGAIN_MS);
+    while (document.hidden);
     if (sitting.cell) return;
   }
 }
 
 async function ask(options) {
   await outbox.flush(); // or a cell whose label is still on its way could be offered again
-  const reply = await post(`${api}/queue`, { size: BATCH, ...options }).catch((error) => ({ error }));
+  const reply = await post(`${api}/queue`, { size: BATCH, ...options }).catch((error) => ({
+    error,
+  }));
   const cells = sitting.receive(reply.cells ?? []);
   exhausted = !reply.error && cells.length === 0;
   byId("loading").textContent = reply.error ? `${reply.error.message} Trying again…` : LOADING;
-  grid.preload(cells);
+  grid.prepare(cells);
   draw();
   return cells.length > 0;
 }
@@ -83,8 +86,9 @@ function draw() {
 function drawProgress(batch) {
   const answered = batch.length - batch.filter(isOpen).length;
   Object.assign(byId("progress"), { max: batch.length || 1, value: answered });
-  byId("tally").textContent =
-    `${answered} of ${batch.length} in this batch · ${sitting.labelled} labelled on this visit`;
+  byId("progress").hidden = !batch.length;
+  const place = batch.length ? `${answered} of ${batch.length} in this batch · ` : "";
+  byId("tally").textContent = `${place}${sitting.labelled} labelled on this visit`;
 }
 
 function showSaving(error) {

@@ -7,6 +7,7 @@ const AT_ONCE = 3;
 
 const byId = (id) => document.getElementById(id);
 const form = byId("import");
+const fold = form.closest("details");
 const imports = `${form.dataset.api}/imports`;
 const chosen = new Map(); // by name
 
@@ -90,6 +91,8 @@ form.addEventListener("submit", async (event) => {
   setBusy(true);
   await start().then(forget, (error) => complain(error.message));
   setBusy(false);
+  fold.open = !byId("upload-failed").hidden; // closed, it makes room for the report
+  fold.querySelector("summary").focus();
   document.body.dispatchEvent(new Event("refresh"));
 });
 
@@ -108,7 +111,7 @@ for (const button of form.querySelectorAll("[data-picker]")) {
 document.addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
-  form.closest("details").open = true;
+  fold.open = true;
   byId("dropzone").classList.add("over");
 });
 
@@ -118,7 +121,8 @@ document.addEventListener("drop", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   byId("dropzone").classList.remove("over");
-  if (byId("import-fields").disabled) return complain("Wait for this upload to end, then drop more.");
+  if (byId("import-fields").disabled)
+    return complain("Wait for this upload to end, then drop more.");
   fromDrop(event.dataTransfer).then(choose, (error) => complain(error.message));
 });
 

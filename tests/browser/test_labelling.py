@@ -77,6 +77,16 @@ def test_labels_made_offline_arrive_later_in_order(page, project, cells, console
     forgive_failed_requests(console)
 
 
+def test_a_crop_that_failed_to_load_is_fetched_again(page, project, console):
+    page.route("**/crop.png", lambda route: route.abort(), times=3)
+    project.open("queue")
+    shown_cells(page)
+    for picture in page.locator(".cell img").all():
+        expect(picture).not_to_have_js_property("naturalWidth", 0)
+    assert len(console) == 3
+    forgive_failed_requests(console)
+
+
 def test_a_label_made_while_signed_out_is_saved_after_signing_in(page, project, cells, console):
     page.route("**/labels", lambda route: page.context.clear_cookies() or route.abort(), times=1)
     page.on("dialog", lambda dialog: dialog.accept())
