@@ -80,3 +80,8 @@ def test_a_token_is_not_stored(empty_lab):
 
 def test_a_huge_body_is_refused(empty_lab):
     assert empty_lab.client.post(f"{API}/labels", content=b" " * 2**24).status_code == 413
+
+
+def test_only_an_upload_may_have_a_huge_body(empty_lab):
+    response = empty_lab.client_with().put(f"{API}/stages/files", content=b" " * 2**24)
+    assert response.status_code == 413

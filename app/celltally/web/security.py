@@ -1,5 +1,6 @@
 """Checks that every request passes before it reaches a route, and headers on every answer."""
 
+import re
 from collections.abc import Sequence
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -21,6 +22,8 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "private, no-cache",
 }
+# Exactly this route: any other holds its whole body in memory before it asks who is calling.
+UPLOAD_PATH = re.compile(r"/api/v1/projects/[^/]+/imports/[^/]+/files")
 
 
 class Guard:
@@ -61,7 +64,7 @@ def _from_another_site(headers: Headers) -> bool:
 
 
 def _limited(scope: Scope, headers: Headers, receive: Receive) -> Receive:
-    is_upload = scope["method"] == "PUT" and scope["path"].endswith("/files")
+    is_upload = scope["method"] == "PUT" and UPLOAD_PATH.fullmatch(scope["path"])
     limit = limits.UPLOAD_BYTES if is_upload else limits.REQUEST_BYTES
     announced, received = int(headers.get("content-length", 0)), 0
     too_large = HTTPException(413, f"This is larger than the limit of {limit // 2**20:,} MB.")
