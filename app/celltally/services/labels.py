@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Select, delete, func, insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Lease, Project, Stage, User, Vote
@@ -42,13 +42,16 @@ def record(
 ) -> int:
     """Save a stage name, or None for "can't tell", for each cell id, and queue the retrain.
 
-    Saying the same again changes nothing. `reason` is logged for cells that did not come from the
-    queue. Returns the number of changes.
+    Saying the same again changes nothing, unless a person says it after someone else disagreed.
+    `reason` is logged for cells that did not come from the queue. Returns the number of changes.
     """
     known, changes = stages.by_name(session, project), 0
     for cells in in_batches(list(answers)):
         _check_cells(session, project, cells)
         before = _votes(session, user, cells)
+        if reason != "import":  # importing a file again must not undo people's corrections
+            for cell in _overruled(session, user, cells):
+                del before[cell]
         said = {cell: _stage_id(known, answers[cell]) for cell in cells}
         new = {cell: stage for cell, stage in said.items() if before.get(cell, -1) != stage}
         _replace_votes(session, project, user, new, reason)
@@ -122,6 +125,14 @@ def _stage_id(known: Mapping[str, Stage], name: str | None) -> int | None:
 def _votes(session: Session, user: User, cells: Sequence[int]) -> dict[int, int | None]:
     query = select(Vote.cell_id, Vote.stage_id).filter_by(user_id=user.id)
     return dict(session.execute(query.where(Vote.cell_id.in_(cells))).all())
+
+
+def _overruled(session: Session, user: User, cells: Sequence[int]) -> set[int]:
+    """The cells that someone gave another stage after this person's label."""
+    later = aliased(Vote)
+    query = select(Vote.cell_id).where(Vote.user_id == user.id, Vote.cell_id.in_(cells))
+    disagrees = (later.label_id > Vote.label_id) & (later.stage_id != Vote.stage_id)
+    return set(session.scalars(query.join(later, (later.cell_id == Vote.cell_id) & disagrees)))
 
 
 def _replace_votes(

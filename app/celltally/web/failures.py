@@ -48,6 +48,7 @@ def _is_api(request: Request) -> bool:
 
 
 def _answer(request: Request, status: int, message: str) -> Response:
+    message = message.encode(errors="replace").decode()  # it may quote a lone surrogate
     if not _is_api(request):
         return error_page(request, status, message)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}

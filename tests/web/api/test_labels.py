@@ -82,3 +82,21 @@ def test_taking_the_labels_back_takes_the_model_away(trained_lab):
     trained_lab.work()
     assert trained_lab.get()["model"] is None
     assert {cell["source"] for cell in trained_lab.cells()} == {"none"}
+
+
+def test_giving_a_label_again_overrules_a_colleague(lab):
+    lab.set_stages("a", "b")
+    cell, colleague = int(lab.cells()[0]["cell"]), lab.client_as("colleague", "labeller")
+
+    def give(client, stage):
+        body = {"labels": [{"cell": cell, "stage": stage}]}
+        return client.post(f"{API}/labels", json=body).json()["changed"], lab.cells()[0]["stage"]
+
+    assert (give(lab.client, "a"), give(colleague, "b")) == ((1, "a"), (1, "b"))
+    assert (give(lab.client, "a"), give(lab.client, "a")) == ((1, "a"), (0, "a"))
+
+
+def test_a_stage_name_that_is_not_text_is_refused(lab):
+    body = rb'{"labels": [{"cell": 1, "stage": "\ud800"}]}'
+    headers = {"Content-Type": "application/json"}
+    assert lab.client.post(f"{API}/labels", content=body, headers=headers).status_code == 422
