@@ -8,7 +8,8 @@ from sqlalchemy import select
 
 from celltally.db import tables
 from celltally.services.images import stored_pixels
-from tests.lab import fields, write_fields
+from celltally.worker.importing import cells
+from tests.lab import API, fields, write_fields
 
 
 @pytest.fixture
@@ -119,3 +120,20 @@ def test_each_time_point_is_a_field(empty_lab, tmp_path):
     report = empty_lab.import_(tmp_path / "film.tif")
     assert names(empty_lab) == ["film.tif [t1]", "film.tif [t2]"]
     assert "time points" in notes(report, "note")["film.tif"]
+
+
+def test_a_folder_name_too_long_for_the_disk_is_not_found(empty_lab, tmp_path):
+    empty_lab.site.settings.import_roots.append(tmp_path)
+    assert empty_lab.client.post(f"{API}/imports", json={"folder": "a" * 300}).status_code == 404
+
+
+def test_a_cancelled_import_does_not_pass_on_its_nucleus_channel(empty_lab, tmp_path, monkeypatch):
+    def cancel(run, *_):
+        empty_lab.post(f"/jobs/{run.job.id}/cancel")
+
+    write_channels(tmp_path, "C03_s1")
+    files = sorted(tmp_path.glob("*.tif"))
+    with monkeypatch.context() as patch:
+        patch.setattr(cells, "_measure", cancel)
+        assert empty_lab.import_(*files, nucleus_channel="1")["job"]["state"] == "cancelled"
+    assert empty_lab.import_(*files, nucleus_channel="2")["cells"] > 30

@@ -1,5 +1,6 @@
 """Asking for an import, and reading its report. The work itself is a job."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -65,7 +66,8 @@ def server_folder(roots: Sequence[Path], folder: str) -> tuple[Path, Path]:
     resolved = [root.resolve() for root in roots]
     for root in resolved:
         path = (root / folder.strip()).resolve()
-        if path.is_relative_to(root) and path.exists():
+        # Path.exists raises for a name that is too long, and where access is denied.
+        if path.is_relative_to(root) and os.path.exists(path):  # noqa: PTH110
             return path, root
     raise NotFoundError(f"There is no such folder under {' or '.join(map(str, resolved))}.")
 

@@ -9,12 +9,12 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
 from celltally.compute.reading import ReadBatch, ReadImage, read_fields
 from celltally.db.batches import weighed_batches
-from celltally.db.tables import Image, Upload
+from celltally.db.tables import Image, ImageSet, Upload
 from celltally.formats.fields import FieldFiles, Grouping, SourceFile, find_files, group_fields
 from celltally.services import imports, samples
 from celltally.services.imports import ImportOptions, Note
@@ -61,8 +61,15 @@ def drop_unfinished(run: Run, keep: int | None) -> None:
             keys -= set(
                 session.scalars(select(Image.pixels_key).filter_by(project_id=run.job.project_id))
             )
+        _drop_empty_sets(session, run.job.project_id)
     for key in filter(None, keys):
         run.folder.remove("pixels", key)
+
+
+def _drop_empty_sets(session: Session, project_id: int) -> None:
+    """Their recipes were made for other images, perhaps with another nucleus channel."""
+    used = exists().where(Image.project_id == project_id, Image.set_id == ImageSet.id)
+    session.execute(delete(ImageSet).where(ImageSet.project_id == project_id, ~used))
 
 
 def read_sources(run: Run, import_id: int, grouping: Grouping, options: ImportOptions) -> None:
