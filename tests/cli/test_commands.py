@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -93,6 +94,18 @@ def test_a_killed_import_resumes_with_no_cell_doubled(command, celltally, empty_
     celltally("import", "p", tmp_path / "images")
     sizes = Counter(cell["image"] for cell in empty_lab.cells())
     assert (len(sizes), len(set(sizes.values()))) == (12, 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
+def test_ctrl_c_cancels_an_import(command, celltally, empty_lab, tmp_path):
+    wrong = write_fields(tmp_path / "wrong")
+    with subprocess.Popen([*command, "import", "p", str(wrong)]) as process:
+        while not any(job["step"] for job in empty_lab.get("/jobs")["jobs"]):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+    assert [job["state"] for job in empty_lab.get("/jobs")["jobs"]] == ["cancelled"]
+    celltally("import", "p", write_fields(tmp_path / "right", 1))
+    assert empty_lab.get()["images"] == 1
 
 
 def test_commands_work_beside_a_server_and_agree_with_it(command, celltally, tmp_path):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from celltally.errors import ConflictError
 
 if TYPE_CHECKING:
     from celltally.services.imports import Report
@@ -23,7 +26,7 @@ FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path
 def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
     """Import images and labels, making PROJECT if it is new."""
     from celltally.cli.site import open_site, wait_for
-    from celltally.services import imports, projects
+    from celltally.services import imports, jobs, projects
     from celltally.worker.loop import Worker
 
     if not (paths or given["labels"]):
@@ -35,7 +38,12 @@ def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
         request = imports.begin(session, project, None, options)
         job = imports.start(session, project, request.id)
     with Worker(site, project.id):
-        wait_for(site, job.id)
+        try:
+            wait_for(site, job.id)
+        except KeyboardInterrupt:  # left waiting, it would be carried out by the next command
+            with suppress(ConflictError), site.database.write() as session:
+                jobs.cancel(session, project, job.id)
+            raise
     with site.database.read() as session:
         _print_report(imports.report(session, project, request.id, most=None))
 
