@@ -137,3 +137,14 @@ def test_a_cancelled_import_does_not_pass_on_its_nucleus_channel(empty_lab, tmp_
         patch.setattr(cells, "_measure", cancel)
         assert empty_lab.import_(*files, nucleus_channel="1")["job"]["state"] == "cancelled"
     assert empty_lab.import_(*files, nucleus_channel="2")["cells"] > 30
+
+
+@pytest.mark.parametrize("late", ["B02_s2.tif", "B02_s3.tif"])
+def test_a_second_plate_that_arrives_in_parts_stays_one_plate(empty_lab, folder, tmp_path, late):
+    empty_lab.import_(folder)
+    (tmp_path / "second").mkdir()
+    for name, field in zip(("B02_s1.tif", late), fields()[2:4], strict=True):
+        tifffile.imwrite(tmp_path / "second" / name, field.pixels[0])
+        empty_lab.import_(tmp_path / "second")
+    plates = {cell["image"]: cell["plate"] for cell in empty_lab.cells()}
+    assert list(plates.values()) == ["", "", "Plate (2)", "Plate (2)"]
