@@ -76,6 +76,15 @@ def test_a_failure_is_one_line(celltally, arguments):
     assert len(celltally(*arguments, fails=True).splitlines()) == 1
 
 
+def test_a_failed_export_leaves_the_earlier_file(celltally, lab, tmp_path):
+    out = tmp_path / "out/features.csv"
+    celltally("export", "p", "features", "--out", out)
+    whole = out.read_bytes()
+    shutil.rmtree(lab.site.folder.root / "blocks")
+    celltally("export", "p", "features", "--out", out, fails=True)
+    assert (out.read_bytes(), list(out.parent.iterdir())) == (whole, [out])
+
+
 def test_inspect_prints_json(celltally, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.full((4, 6), 7, np.uint16))
     facts = json.loads(celltally("inspect", tmp_path / "a.tif", "--json"))

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
@@ -40,9 +43,21 @@ def export(name: str, what: str, out: str, by: By) -> None:
             "features": exports.features_csv(session, site.folder, project),
             "labels": exports.labels_csv(session, project),
         }[what]
-        Path(out).parent.mkdir(parents=True, exist_ok=True)
-        with click.open_file(out, "wb") as file:
+        with _whole_or_not_at_all(out) as path, click.open_file(path, "wb") as file:
             file.writelines(piece.encode() for piece in pieces)
+
+
+@contextmanager
+def _whole_or_not_at_all(out: str) -> Iterator[str]:
+    """The path to write to. A table that is cut short would pass for one with fewer cells."""
+    if out == "-" or (Path(out).exists() and not Path(out).is_file()):  # a pipe or a device
+        yield out
+        return
+    target = Path(out).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".celltally-", dir=target.parent) as scratch:
+        yield str(unfinished := Path(scratch, target.name))
+        unfinished.replace(target)
 
 
 @click.command()
