@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import bindparam, delete, exists, func, insert, literal, select
 from sqlalchemy.orm import Session
 
@@ -14,10 +15,11 @@ from celltally.learning.thresholds import SOURCES
 from celltally.services import images, models
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
-from celltally.storage.scores import NO_STAGE
+from celltally.storage.scores import NO_STAGE, Predictions
 
 LENGTH = 1_000
 LEASE_SECONDS = 15 * 60
+UNCERTAIN = SOURCES.index("uncertain")
 
 Entries = Sequence[dict[str, Any]]
 
@@ -111,15 +113,23 @@ def reserves(
     """More cells from the whole project, for when the list runs out between retrains."""
     predictions = models.predictions(session, folder, project)
     catalogue, trained = predictions.catalogue, bool(models.in_use(session, project))
-    free = np.ones(catalogue.cell_count, bool)
+    doubtful_only = trained and not any_cell
+    free = _near_doubt(predictions) if doubtful_only else np.ones(catalogue.cell_count, bool)
     free[_taken(session, project, user, catalogue)] = False
     ordinals = np.flatnonzero(free)
-    if trained and not any_cell:
-        ordinals = ordinals[predictions.calls(ordinals).sources == SOURCES.index("uncertain")]
+    if doubtful_only:
+        ordinals = ordinals[predictions.calls(ordinals).sources == UNCERTAIN]
     ordinals = np.random.default_rng().choice(ordinals, min(LENGTH, len(ordinals)), replace=False)
     calls = predictions.calls(ordinals)
     reason = "start" if not trained else "check" if any_cell else "uncertain"
     return entries(catalogue, ordinals, reason, calls.stages, calls.confidence)
+
+
+def _near_doubt(predictions: Predictions) -> NDArray[np.bool_]:
+    """Whether each cell's image has an uncertain cell. An empty queue is asked again and again."""
+    tallies, counts = predictions.tallies(), predictions.catalogue.counts
+    doubted = np.isin(np.arange(len(counts)), tallies["entry"][tallies["source"] == UNCERTAIN])
+    return np.repeat(doubted, counts)
 
 
 def _closed_to(user: User) -> Any:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sqlalchemy import update
 
 from celltally.db.tables import Lease
-from celltally.services import queue
+from celltally.services import projects, queue
 from tests.lab import API, true_stage
 
 
@@ -78,3 +78,10 @@ def test_the_queue_is_served_while_a_retrain_waits(trained_lab):
     trained_lab.label(trained_lab.take(3))
     assert trained_lab.get()["jobs"] == 1
     assert len(trained_lab.take(3)) == 3
+
+
+def test_doubtful_cells_are_found_when_the_list_has_run_out(trained_lab):
+    with trained_lab.site.database.write() as session:
+        queue.replace(session, projects.get_project(session, "p"), [])
+    doubtful = {int(cell["cell"]) for cell in trained_lab.cells() if cell["source"] == "uncertain"}
+    assert {cell["id"] for cell in trained_lab.take(1_000)} == doubtful != set()
