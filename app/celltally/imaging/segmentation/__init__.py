@@ -1,0 +1,1 @@
+"""Finding cells, with settings that are worked out from the images."""
