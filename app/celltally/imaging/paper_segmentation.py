@@ -61,11 +61,15 @@ def segment(pixels: NDArray[Any], thresholds: PaperThresholds) -> Outlines:
         )
     bright = despeckle(pixels[thresholds.nucleus_channel]) > thresholds.high
     nuclei = _nuclei(bright, thresholds.min_area)
-    regions = np.zeros_like(bright)
+    return Outlines(grow(nuclei, cell_regions(pixels, thresholds)), nuclei)
+
+
+def cell_regions(pixels: NDArray[Any], thresholds: PaperThresholds) -> NDArray[np.bool_]:
+    regions = np.zeros(pixels.shape[1:], bool)
     for plane, low in zip(pixels, thresholds.low, strict=True):
         if low is not None:
             regions |= despeckle(plane) > low
-    return Outlines(grow(nuclei, regions), nuclei)
+    return regions
 
 
 def _split_channels(

@@ -1,0 +1,5 @@
+"""Bright cells on a dark ground."""
+
+from celltally.imaging.segmentation.paper import calibrate, find_nuclei, grow_cells, segment
+
+__all__ = ["calibrate", "find_nuclei", "grow_cells", "segment"]

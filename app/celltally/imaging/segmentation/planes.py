@@ -1,0 +1,71 @@
+"""Single planes made ready for finding cells: despeckled, smoothed, and rid of uneven light."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Plane = NDArray[np.float32]
+LARGEST = 1e15  # its square still fits single precision
+GROUND_STEPS = 15  # the ground is worked out on a grid with this many steps to the span
+
+
+def despeckled(plane: NDArray[Any]) -> Plane:
+    """A 3×3 median: it removes hot pixels and leaves edges where they are."""
+    if plane.dtype not in (np.uint8, np.uint16):
+        plane = np.nan_to_num(plane.clip(-LARGEST, LARGEST) if plane.dtype.kind == "f" else plane)
+        plane = plane.astype(np.float32)
+    return np.asarray(cv2.medianBlur(np.ascontiguousarray(plane), 3), np.float32)
+
+
+def blurred(plane: NDArray[Any], sigma: float) -> Plane:
+    side = 2 * max(1, round(2.2 * sigma)) + 1
+    return np.asarray(cv2.GaussianBlur(plane, (side, side), sigma), np.float32)
+
+
+def shrunk(plane: Plane, factor: int) -> Plane:
+    """Means of blocks of pixels. The last row and column are repeated to fill the last blocks."""
+    if factor == 1:
+        return plane
+    below, right = (-side % factor for side in plane.shape)
+    if below or right:
+        plane = np.asarray(cv2.copyMakeBorder(plane, 0, below, 0, right, cv2.BORDER_REPLICATE))
+    size = (plane.shape[1] // factor, plane.shape[0] // factor)
+    return np.asarray(cv2.resize(plane, size, interpolation=cv2.INTER_AREA), np.float32)
+
+
+def enlarged(
+    small: NDArray[Any], factor: int, shape: tuple[int, ...], how: int = cv2.INTER_LINEAR
+) -> NDArray[Any]:
+    """The way back from `shrunk`."""
+    if factor == 1:
+        return small
+    return cv2.resize(small, None, fx=factor, fy=factor, interpolation=how)[: shape[0], : shape[1]]
+
+
+def ground(plane: Plane, span: float) -> Plane:
+    """The dark ground under bright things that are less than `span` pixels wide (an opening)."""
+    factor = max(1, round(span / GROUND_STEPS))
+    half = max(1, round(span / factor / 2))
+    square = np.ones((2 * half + 1,) * 2, np.uint8)
+    coarse = cv2.blur(shrunk(plane, factor), (3, 3))
+    opened = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, square)
+    return enlarged(cv2.blur(opened, (half | 1,) * 2), factor, plane.shape)
+
+
+def spread(values: NDArray[Any], share: float = 0.5) -> float:
+    """The standard deviation of noise about zero, from the quietest `share` of some values.
+
+    A mean is used because a median would be 0 on a coarsely quantised ground.
+    """
+    sizes = np.abs(values.ravel()[:: values.size // 20_000 * 2 + 1])
+    count = max(1, int(share * sizes.size))
+    return float(np.partition(sizes, count - 1)[:count].mean()) / (0.65 * share)
+
+
+def filled(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A mask of 0 and 1 with all its holes filled."""
+    framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    cv2.floodFill(framed, None, (0, 0), (2,))
+    return (framed[1:-1, 1:-1] != 2).view(np.uint8)  # type: ignore[no-any-return]

@@ -1,0 +1,98 @@
+"""A quick look at one image: which way round it is, and roughly how large its objects are."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from celltally.imaging.segmentation.planes import Plane, despeckled, spread
+
+GLANCE = 256  # pixels to a side that are enough to tell the polarity
+WINDOW = 1024  # and to tell the size
+CLEAR_RATIO = 1.5  # between the two tails of the histogram
+LIT_PHOTOGRAPH = 110  # the median of an 8-bit colour picture taken against a lamp is above this
+NOISE_MARGIN = 6.0
+DIAMETER_IN_STEPS = 3.0  # of the level of the pyramid at which discs stand out most
+
+
+def survey(pixels: NDArray[Any], colour: bool, one_cell: bool) -> dict[str, Any]:
+    """`ground` is "dark", "bright" or None; `size` is in pixels, or None for an empty field."""
+    if one_cell:
+        return {"frame": None, "size": None, "ground": ground_of(pixels, colour)}
+    planes = pixels[1:2] if colour and _is_lit(pixels) else pixels
+    size = min(filter(None, map(object_size, planes)), default=None)
+    ground = ground_of(pixels, colour) if size else None
+    return {"frame": sorted(pixels.shape[1:]), "size": size, "ground": ground}
+
+
+def ground_of(pixels: NDArray[Any], colour: bool) -> str | None:
+    """One fluorescent channel is enough: others may be brightfield."""
+    if colour and _is_lit(pixels):
+        return "bright"
+    ratio = max(map(tail_ratio, pixels))
+    return "dark" if ratio > CLEAR_RATIO else "bright" if ratio < 1 / CLEAR_RATIO else None
+
+
+def tail_ratio(plane: NDArray[Any]) -> float:
+    """The histogram's bright tail over its dark one.
+
+    The ground ends a histogram abruptly, however little of it shows, and cells draw it out.
+    """
+    step = max(1, min(plane.shape) // GLANCE)
+    values = np.sort(despeckled(plane[::step, ::step]), axis=None)
+    low, high = values[int(0.15 * values.size)], values[int(0.85 * values.size)]
+    slack = 0.02 * float(values[-1] - values[0]) or 1.0
+    return (float(values[-1] - high) + slack) / (float(low - values[0]) + slack)
+
+
+def object_size(plane: NDArray[Any]) -> float | None:
+    """The diameter at which a Laplacian pyramid holds most energy, if any is above the noise."""
+    energies = _energies(despeckled(_busiest_window(plane)))
+    inner = np.arange(1, len(energies) - 1)
+    peaks = inner[(energies[1:-1] > energies[:-2]) & (energies[1:-1] >= energies[2:])]
+    if peaks.size == 0:
+        return None
+    # Colonies and tissues make a second peak, so the finer one gets the benefit of the doubt.
+    level = peaks[np.argmax(energies[peaks] / 2.0**peaks)]
+    before, peak, after = np.log(energies[level - 1 : level + 2] + 0.05 * energies[level])
+    shift = 0.5 * (before - after) / (before - 2 * peak + after)
+    return round(float(DIAMETER_IN_STEPS * 2 ** (level + shift)), 1)
+
+
+def _is_lit(pixels: NDArray[Any]) -> bool:
+    step = max(1, min(pixels.shape[1:]) // 16)
+    few = pixels[:, ::step, ::step]
+    return pixels.dtype == np.uint8 and 2 * np.count_nonzero(few > LIT_PHOTOGRAPH) > few.size
+
+
+def _busiest_window(plane: NDArray[Any]) -> NDArray[Any]:
+    return busiest_windows(plane, WINDOW, 1)[0]
+
+
+def busiest_windows(pixels: NDArray[Any], side: int, count: int) -> list[NDArray[Any]]:
+    """Views of the tiles of a plane in which the brightness varies most."""
+    rows, columns = (
+        np.linspace(0, max(0, length - side), -(-length // side)).astype(int)
+        for length in pixels.shape[-2:]
+    )
+    tiles = [pixels[..., y : y + side, x : x + side] for y in rows for x in columns]
+    return tiles if len(tiles) <= count else sorted(tiles, key=_variation, reverse=True)[:count]
+
+
+def _variation(tile: NDArray[Any]) -> float:
+    planes = tile.reshape(-1, *tile.shape[-2:]) if tile.ndim == 2 else tile
+    return sum(float(cv2.meanStdDev(despeckled(plane[::4, ::4]))[1][0, 0]) for plane in planes)
+
+
+def _energies(plane: Plane) -> NDArray[np.float64]:
+    """Of each level, from the unreduced one, which is mostly noise and is given none."""
+    energies, noise = [0.0], np.inf
+    rounding = 1e-5 * float(np.abs(plane[::8, ::8]).max())
+    while min(plane.shape) >= 8:
+        plane = np.asarray(cv2.pyrDown(plane), np.float32)
+        band = np.abs(cv2.Laplacian(plane, cv2.CV_32F, ksize=3)[1:-1, 1:-1])
+        noise = min(0.7 * noise, spread(band))
+        excess = cv2.threshold(band - (NOISE_MARGIN * noise + rounding), 0, 0, cv2.THRESH_TOZERO)[1]
+        energies.append(cv2.norm(excess, cv2.NORM_L2SQR) * 4.0 ** len(energies))
+    return np.array(energies)

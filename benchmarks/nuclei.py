@@ -1,0 +1,115 @@
+"""F1 of the default segmentation on real nuclei, as they are and spoilt in several ways.
+
+Run: python -m benchmarks.nuclei DATA, where DATA holds the folder `nuclei`.
+"""
+
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from celltally.imaging.segmentation.choices import Choices
+from celltally.imaging.segmentation.recipes import calibrate, segment
+from celltally.imaging.segmentation.sets import assign_sets
+from celltally.imaging.segmentation.survey import survey
+
+DEFAULTS = Choices()
+
+
+def load(data):
+    """Pairs of a plane and its mask, in the order of the file names."""
+    files = [sorted((data / "nuclei" / name).iterdir()) for name in ("images", "masks")]
+    return [
+        tuple(cv2.imread(str(file), cv2.IMREAD_UNCHANGED) for file in pair)
+        for pair in zip(*files, strict=True)
+    ]
+
+
+def outline_all(images, choices=DEFAULTS, one_cell=False):
+    """The outlines of (C, H, W) images that are imported together, by the product's steps."""
+    surveys = [survey(pixels, False, one_cell) for pixels in images]
+    sets, profiles = assign_sets(surveys, [None] * len(images), [])
+    recipes = []
+    for index in range(len(profiles)):
+        members = [pixels for pixels, own in zip(images, sets, strict=True) if own == index]
+        recipes.append(calibrate(members, False, one_cell, choices, []))
+    return [
+        segment(pixels, recipes[own], choices) for pixels, own in zip(images, sets, strict=True)
+    ]
+
+
+def matches(found, truth):
+    """The numbers of pairs with an IoU above 0.5, of found objects and of true ones."""
+    found, truth = found.ravel().astype(np.int64), truth.ravel().astype(np.int64)
+    found_areas, true_areas = np.bincount(found), np.bincount(truth)
+    both = (found > 0) & (truth > 0)
+    pairs, shared = np.unique(found[both] * len(true_areas) + truth[both], return_counts=True)
+    union = found_areas[pairs // len(true_areas)] + true_areas[pairs % len(true_areas)] - shared
+    counts = (2 * shared > union, found_areas[1:], true_areas[1:])
+    return np.array([np.count_nonzero(values) for values in counts])
+
+
+def f1(counts):
+    hits, found, true = np.sum(counts, axis=0)
+    return 2 * hits / (found + true)
+
+
+def score(pairs, choices=DEFAULTS, alone=False):
+    """Each field's `matches`."""
+    images = [plane[None] for plane, _ in pairs]
+    imports = [[pixels] for pixels in images] if alone else [images]
+    outlines = [one for together in imports for one in outline_all(together, choices)]
+    return [matches(one.cells, mask) for one, (_, mask) in zip(outlines, pairs, strict=True)]
+
+
+def rescaled(factor):
+    def spoil(plane, mask, rng):
+        how = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+        plane = cv2.resize(plane, None, fx=factor, fy=factor, interpolation=how)
+        return plane, cv2.resize(mask, plane.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+    return spoil
+
+
+def dimmed(plane, mask, rng):
+    return np.rint(plane / 4).astype(np.uint8), mask
+
+
+def shaded(plane, mask, rng):
+    """The light falls to a third across the field, over a glow half as bright as the nuclei."""
+    y, x = np.ix_(*(np.linspace(0, 1, side) for side in plane.shape))
+    light = 1 / 3 + 2 / 3 * np.exp(-3 * ((x - 0.3) ** 2 + (y - 0.3) ** 2))
+    return (100 * light * (plane + np.median(plane[mask > 0]) / 2)).astype(np.uint16), mask
+
+
+def noisy(plane, mask, rng):
+    """Noise of a fifth of the nuclei's contrast."""
+    contrast = np.median(plane[mask > 0]) - np.median(plane[mask == 0])
+    return (10 * (plane + rng.normal(300, contrast / 5, plane.shape))).astype(np.uint16), mask
+
+
+SPOILERS = {
+    **{f"Rescaled by {factor}": rescaled(factor) for factor in (0.5, 2, 3)},
+    "Dimmed": dimmed,
+    "Shaded": shaded,
+    "Noisy": noisy,
+}
+
+
+def report(name, counts):
+    print(f"| {name} | {f1(counts):.3f} | {f1(counts[::2]):.3f} | {f1(counts[1::2]):.3f} |")
+
+
+def main(data):
+    pairs, rng = load(data), np.random.default_rng(0)
+    print("| Fields | All | Even | Odd |\n| --- | --- | --- | --- |")
+    report("As they are, in one import", score(pairs))
+    report("Each imported alone", score(pairs, alone=True))
+    for name, spoil in SPOILERS.items():
+        report(name, score([spoil(*pair, rng) for pair in pairs]))
+    report("The paper's method", score(pairs, Choices(method="paper")))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
