@@ -1,6 +1,7 @@
 """Outlines as one small bitmap per cell: compact, and one cell is read without its field."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from celltally.imaging.outlines import Outlines
 
 CYTOPLASM, NUCLEUS = 1, 2
+BATCH_PIXELS = 2**16
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,23 @@ class Patches:
 
 
 def cut_patches(outlines: Outlines, numbers: NDArray[Any], boxes: NDArray[Any]) -> Patches:
-    areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1, dtype=np.int64)
-    patches = Patches(numbers, boxes, np.cumsum(areas) - areas, np.empty(areas.sum(), np.uint8))
-    codes = (outlines.nuclei > 0).view(np.uint8) + np.uint8(CYTOPLASM)
-    for index, (top, left, bottom, right) in enumerate(boxes.tolist()):
-        box = np.s_[top:bottom, left:right]
-        np.multiply(outlines.cells[box] == numbers[index], codes[box], out=patches.patch(index))
-    return patches
+    top, left, bottom, right = boxes.astype(np.int64).T
+    heights, areas = bottom - top, (bottom - top) * (right - left)
+    # All boxes' rows, one after another: where each starts in the field, its width, its cell.
+    firsts = _ranges(top, heights) * outlines.cells.shape[1] + left.repeat(heights)
+    widths, owners = (right - left).repeat(heights), numbers.repeat(heights)
+    cells, nuclei = outlines.cells.ravel(), outlines.nuclei.ravel()
+    ends = widths.cumsum().searchsorted(np.arange(BATCH_PIXELS, areas.sum(), BATCH_PIXELS))
+    codes = []
+    for start, end in pairwise([0, *ends.tolist(), len(widths)]):
+        positions = _ranges(firsts[start:end], widths[start:end])
+        inside = cells.take(positions) == owners[start:end].repeat(widths[start:end])
+        codes.append(inside * ((nuclei.take(positions) > 0) + np.uint8(CYTOPLASM)))
+    return Patches(numbers, boxes, areas.cumsum() - areas, np.concatenate(codes))
+
+
+def _ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
+    """`arange(start, start + length)` for each pair, joined."""
+    joined = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    joined += np.arange(len(joined))
+    return joined

@@ -1,51 +1,49 @@
 """The area of every region's convex hull, counted in pixels as scikit-image counts it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from celltally.imaging.features.regions import Regions, ranges
-
-ON_THE_EDGE = 1e-6  # a pixel whose centre is on the hull's edge is inside
+from celltally.imaging.features.kernels import Array, kernel
+from celltally.imaging.features.regions import Regions
 
 
-def convex_areas(regions: Regions) -> NDArray[np.float64]:
-    """Pixels whose centres are inside the hull of the midpoints of the region's pixel edges."""
-    count = len(regions.numbers)
-    if regions.owners.size == 0:
-        return np.zeros(count)
-    # Stacking the boxes, with a gap between them, lets one interpolation serve all regions.
-    tops, heights = regions.boxes[:, 0], regions.boxes[:, 2] - regions.boxes[:, 0]
-    stacked_tops = (heights + 1).cumsum() - (heights + 1)
-    rows = regions.rows + (stacked_tops - tops)[regions.owners]
-    all_rows = ranges(stacked_tops, heights)
-    left, mirrored_right = (
-        np.ceil(np.interp(all_rows, *_left_side(regions.owners, rows, columns)) - ON_THE_EDGE)
-        for columns in (regions.lefts, 1 - regions.rights)
-    )
-    widths = 1 - mirrored_right - left
-    return np.bincount(np.repeat(np.arange(count), heights), widths, count).astype(np.float64)
+def convex_areas(regions: Regions, starts: Array, edge: Array) -> Array:
+    """Pixels whose centres are inside the hull of the midpoints of the region's pixel edges.
+
+    Region r's outermost pixels are `edge[starts[r]:starts[r + 1]]`.
+    """
+    areas = np.zeros(len(regions), np.int64)
+    scratch = np.empty((3, 2 * regions.sheet_shape[0]), np.int64)
+    _count(starts, regions.rows[edge], regions.columns[edge], *scratch, areas)
+    return areas
 
 
-def _left_side(
-    owners: NDArray[np.intp], rows: NDArray[np.intp], columns: NDArray[np.intp]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The y and x of the corners on the left side of every hull, from the top down."""
-    # Each pixel offers the midpoints of its top, left and bottom edges, in half pixels.
-    y = np.add.outer(2 * rows, [-1, 0, 1]).ravel()
-    x = np.add.outer(2 * columns, [0, -1, 0]).ravel()
-    order = np.argsort(y, kind="stable")
-    y, x, owners = y[order], x[order], owners[order // 3]
-    firsts = np.flatnonzero(np.diff(y, prepend=-2))
-    y, x, owners = y[firsts], np.minimum.reduceat(x, firsts), owners[firsts]
-    while not (corners := _bulges(owners, y, x)).all():
-        y, x, owners = y[corners], x[corners], owners[corners]
-    return y / 2, x / 2
-
-
-def _bulges(
-    owners: NDArray[np.intp], y: NDArray[np.intp], x: NDArray[np.intp]
-) -> NDArray[np.bool_]:
-    """Which points end their region's side, or lie left of the line between their neighbours."""
-    dy, dx = np.diff(y), np.diff(x)
-    inner = (owners[:-2] != owners[2:]) | (dx[:-1] * dy[1:] < dx[1:] * dy[:-1])
-    return np.concatenate([[True], inner, [True]])
+@kernel
+def _count(
+    starts: Array, rows: Array, columns: Array, reach: Array, ys: Array, xs: Array, areas: Array
+) -> None:
+    """Andrew's monotone chain down the right side, then down the mirrored left, in half pixels."""
+    unset = -(2**40)
+    for job in range(2 * len(areas)):
+        r, side = job >> 1, 2 - 4 * (job & 1)
+        top, bottom = 2 * rows[starts[r]], 2 * rows[starts[r + 1] - 1] + 3
+        for y in range(top, bottom):
+            reach[y] = unset
+        for p in range(starts[r], starts[r + 1]):
+            for k in range(3):  # a pixel offers the midpoints of its top, side and bottom
+                y = 2 * rows[p] + k
+                reach[y] = max(reach[y], side * columns[p] + (k & 1))
+        last = -1
+        for y in range(top, bottom):
+            x = reach[y]
+            if x == unset:
+                continue
+            while last > 0 and (xs[last] - xs[last - 1]) * (y - ys[last]) <= (x - xs[last]) * (
+                ys[last] - ys[last - 1]
+            ):
+                last -= 1
+            last += 1
+            ys[last], xs[last] = y, x
+        for k in range(last):
+            rise, run = ys[k + 1] - ys[k], xs[k + 1] - xs[k]
+            for y in range(ys[k] | 1, ys[k + 1], 2):
+                areas[r] += np.int64(np.floor((xs[k] + run * (y - ys[k]) / rise) / 2)) + (job & 1)

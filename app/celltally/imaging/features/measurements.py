@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.imaging.features.intensity import intensity_features
-from celltally.imaging.features.regions import Columns, Regions
-from celltally.imaging.features.shape import shape_features
+from celltally.imaging.features.boxes import Boxes, find_boxes
+from celltally.imaging.features.geometry import Geometry
+from celltally.imaging.features.kernels import Array
+from celltally.imaging.features.regions import compartments
+from celltally.imaging.features.views import Group, all_views
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.precision import within_float32
+
+# Batches bound the memory, and keep their pixels in the processor's cache.
+BATCH_VALUES = 2**17
+VALUES_PER_CELL = 100  # what a cell costs beyond its pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,33 +36,49 @@ class Measurements:
 
 def measure(pixels: NDArray[Any], outlines: Outlines) -> Measurements:
     """Measure the cells of a (C, H, W) image. The names depend only on C."""
-    parts = _compartments(outlines)
-    columns = {
-        f"{prefix}.{name}": values
-        for prefix, features in _views(pixels, parts)
-        for name, values in features.items()
-    }
-    cells = parts["cell"]
-    on_border = (cells.boxes == (0, 0, *outlines.cells.shape)).any(axis=1)
-    values = np.column_stack(list(columns.values())).astype(np.float32)
-    return Measurements(
-        cells.numbers, cells.centres, cells.boxes, on_border, tuple(columns), values
-    )
+    if not pixels.shape[1:] == outlines.cells.shape == outlines.nuclei.shape:
+        raise ValueError("The outlines must have the image's height and width.")
+    cells, nuclei = _as_kernels_expect(outlines.cells), _as_kernels_expect(outlines.nuclei)
+    boxes, names = find_boxes(cells, nuclei), _names(len(pixels))
+    planes = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
+    centres = boxes.corners[:, 1::-1].astype(np.float64, order="C")
+    values = np.empty((len(centres), len(names)), np.float32)
+    for batch in _batches(boxes, len(pixels)):
+        offsets, groups = _measure_batch(planes, cells, nuclei, boxes, batch)
+        centres[batch] += offsets.view(np.float64).reshape(-1, 2)
+        columns = np.concatenate([group.values.reshape(-1, len(offsets)) for group in groups])
+        values[batch] = within_float32(columns).T
+    on_border = (boxes.corners == (0, 0, *cells.shape)).any(axis=1)
+    return Measurements(boxes.numbers, centres, boxes.corners, on_border, names, values)
 
 
-def _compartments(outlines: Outlines) -> dict[str, Regions]:
-    cells = Regions.of(outlines.cells)
-    in_nucleus = outlines.nuclei == outlines.cells
-    return {
-        "cell": cells,
-        "nucleus": Regions.of(outlines.cells * in_nucleus, cells.numbers),
-        "cytoplasm": Regions.of(outlines.cells * ~in_nucleus, cells.numbers),
-    }
+def _as_kernels_expect(labels: Array) -> Array:
+    """Another layout, or a change between writable and not, would compile the kernels again."""
+    view = np.ascontiguousarray(labels, np.int32).view()
+    view.flags.writeable = False
+    return view
 
 
-def _views(pixels: NDArray[Any], parts: dict[str, Regions]) -> Iterator[tuple[str, Columns]]:
-    for part in ("cell", "nucleus"):
-        yield f"shape.{part}", shape_features(parts[part])
-    for channel, plane in enumerate(pixels, start=1):
-        for part, features in intensity_features(within_float32(plane), parts).items():
-            yield f"intensity.{part}.c{channel}", features
+def _batches(boxes: Boxes, channels: int) -> Iterator[slice]:
+    top, left, bottom, right = boxes.corners.T
+    costs = ((bottom - top) * (right - left) + VALUES_PER_CELL) * channels
+    batch = costs.cumsum() // BATCH_VALUES
+    ends = (batch[1:] > batch[:-1]).nonzero()[0] + 1
+    return (slice(a, b) for a, b in pairwise([0, *ends.tolist(), len(costs)]) if b > a)
+
+
+def _measure_batch(
+    planes: Array, cells: Array, nuclei: Array, boxes: Boxes, batch: slice
+) -> tuple[Array, list[Group]]:
+    """The cells' centres within their boxes, as x + iy, and their features."""
+    parts = compartments(cells, nuclei, boxes, batch)
+    geometry = Geometry.of(parts.regions)
+    return geometry.centres[parts.index[0]], all_views(planes, parts, geometry)
+
+
+@cache
+def _names(channels: int) -> tuple[str, ...]:
+    """Read off a one-pixel cell, so that a feature is named only where it is computed."""
+    dot = _as_kernels_expect(np.ones((1, 1)))
+    _, groups = _measure_batch(np.ones((channels, 1)), dot, dot, find_boxes(dot, dot), slice(0, 1))
+    return tuple(name for group in groups for name in group.names())

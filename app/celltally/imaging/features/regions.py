@@ -1,106 +1,122 @@
-"""A label image turned into lists of pixels, so that all cells are measured in one array call."""
+"""A batch of cells as lists of pixels, so that all compartments are measured in one call."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Columns = dict[str, NDArray[np.float64]]  # one value for each cell, by feature name
+from celltally.imaging.features.boxes import Boxes
+from celltally.imaging.features.kernels import Array, kernel
+
+Columns = dict[str, Array]  # by feature name; the last axis runs over regions
+
+PARTS = ("cell", "nucleus", "cytoplasm")
+MARGIN = 8  # the furthest that a kernel looks from a pixel
+NUCLEUS, CYTOPLASM, BACKGROUND = 1, 2, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """The regions of a label image as horizontal runs, sorted by region, row and column.
+    """Regions that each have a pixel. Region `r` has the pixels `starts[r]:starts[r + 1]`.
 
-    Region `i` has the mask number `numbers[i]`, and may be empty. Run `r` belongs to region
-    `owners[r]` and covers `labels[rows[r], lefts[r]:rights[r]]`.
+    Pixels are listed row by row, counted from their cell's box, so no measure can depend on
+    where the cell lies. To see neighbours, a kernel paints one region on a blank `sheet`, at
+    `places`, and wipes it afterwards. Indices are unsigned, as Numba then skips a check.
     """
 
-    labels: NDArray[np.int32]
-    numbers: NDArray[np.int32]
-    owners: NDArray[np.intp]
-    rows: NDArray[np.intp]
-    lefts: NDArray[np.intp]
-    rights: NDArray[np.intp]
+    starts: Array
+    areas: Array
+    rows: Array
+    columns: Array
+    positions: Array  # in the flattened field
+    places: Array  # in the flattened sheet
+    sheet_shape: tuple[int, int]
 
-    @classmethod
-    def of(cls, labels: NDArray[np.int32], numbers: NDArray[np.int32] | None = None) -> Self:
-        """`numbers` is ascending and includes all those in `labels`, which are the default."""
-        starts, lengths, run_numbers = _runs(labels)
-        numbers = np.unique(run_numbers) if numbers is None else numbers
-        rows, lefts = np.divmod(starts, labels.shape[1])
-        return cls(labels, numbers, numbers.searchsorted(run_numbers), rows, lefts, lefts + lengths)
+    def __len__(self) -> int:
+        return len(self.areas)
 
-    @cached_property
-    def lengths(self) -> NDArray[np.intp]:
-        return self.rights - self.lefts
+    def sheet(self, dtype: Any) -> Array:
+        return np.zeros(self.sheet_shape[0] * self.sheet_shape[1], dtype)
 
-    @cached_property
-    def areas(self) -> NDArray[np.intp]:
-        return self.sum_runs(self.lengths).astype(np.intp)
+    def steps(self, moves: Array) -> Array:
+        """What to add to a place for each (down, right) move. Negative steps wrap around."""
+        return np.asarray(moves @ (self.sheet_shape[1], 1)).view(np.uint64)
 
-    @cached_property
-    def positions(self) -> NDArray[np.intp]:
-        """The flat position of every pixel, region after region."""
-        return ranges(self.rows * self.labels.shape[1] + self.lefts, self.lengths)
-
-    @cached_property
-    def centres(self) -> NDArray[np.float64]:
-        """(n, 2): x, y."""
-        middles = (self.lefts + self.rights - 1) / 2
-        return np.column_stack([self.mean_runs(middles), self.mean_runs(self.rows)])
-
-    @cached_property
-    def boxes(self) -> NDArray[np.intp]:
-        """(n, 4): top, left, and the exclusive bottom, right. All 0 for an empty region."""
-        firsts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        near = np.minimum.reduceat([self.rows, self.lefts], firsts, axis=1)
-        far = np.maximum.reduceat([self.rows + 1, self.rights], firsts, axis=1)
-        boxes = np.zeros((len(self.numbers), 4), np.intp)
-        boxes[self.owners[firsts]] = np.vstack([near, far]).T
-        return boxes
-
-    def sum_runs(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        """Each region's sum of one value for each run."""
-        return np.bincount(self.owners, values, len(self.numbers)).astype(np.float64)
-
-    def mean_runs(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        """Each region's mean over its pixels, given each run's mean."""
-        return ratio(self.sum_runs(values * self.lengths), self.areas)
-
-    def sum_pixels(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        """Each region's sum of one value for each of `positions`."""
-        filled = self.areas > 0
-        firsts = (self.areas.cumsum() - self.areas)[filled]
-        sums = np.zeros(len(self.numbers))
-        sums[filled] = np.add.reduceat(values, firsts, dtype=np.float64)
-        return sums
+    def means(self, values: Array) -> Array:
+        """Each region's mean of one value for each pixel."""
+        sums = np.add.reduceat(values, self.starts[:-1].view(np.int64), axis=-1, dtype=np.float64)
+        return np.asarray(sums / self.areas)
 
 
-def ranges(starts: NDArray[np.intp], lengths: NDArray[np.intp]) -> NDArray[np.intp]:
-    """`arange(start, start + length)` for each pair, joined."""
-    joined = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-    joined += np.arange(len(joined))
-    return joined
+@dataclass(frozen=True, eq=False)
+class Compartments:
+    """The first regions are the cells. A compartment that is empty, or fills its cell, has no
+    region of its own and points to the cell's."""
+
+    regions: Regions
+    index: Array  # (3, cells): the region of each of PARTS
+    present: Array  # (3, cells): whether it has a pixel
+    background: Array  # field positions in each cell's box that belong to no cell
+    background_starts: Array
 
 
-def ratio(above: NDArray[Any], below: NDArray[Any]) -> NDArray[np.float64]:
+def compartments(cells: Array, nuclei: Array, boxes: Boxes, batch: slice) -> Compartments:
+    areas, nuclear = boxes.areas[batch], boxes.nucleus_areas[batch]
+    present = np.array([areas, nuclear, areas - nuclear]) > 0
+    every, split = np.arange(len(areas)), (present[1] & present[2]).nonzero()[0]
+    index = np.array([every] * 3)
+    index[1:, split] = len(every) + np.arange(2 * len(split)).reshape(2, -1)
+    owners = batch.start + np.concatenate([every, split, split, every])
+    kinds = np.array([NUCLEUS | CYTOPLASM, NUCLEUS, CYTOPLASM, BACKGROUND])
+    kinds = kinds.repeat([len(every), len(split), len(split), len(every)])
+    sizes = boxes.corners[batch, 2:] - boxes.corners[batch, :2]
+    height, width = (sizes.max(axis=0) + 2 * MARGIN).tolist()
+    room = sizes[:, 0] @ sizes[:, 1] + areas[split].sum()
+    starts, listed = np.zeros(len(owners) + 1, np.int64), np.empty((4, room), np.int32)
+    _list(cells, nuclei, boxes.numbers[owners], boxes.corners[owners], kinds, width, starts, listed)
+    own, around = starts[: -len(every)], starts[-len(every) - 1 :]
+    rows, columns, positions, places = listed[:, : own[-1]]
+    regions = Regions(
+        own.view(np.uint64),
+        own[1:] - own[:-1],
+        rows,
+        columns,
+        positions,
+        places.view(np.uint32),
+        (height, width),
+    )
+    return Compartments(regions, index, present, listed[2, own[-1] : around[-1]], around - own[-1])
+
+
+def ratio(above: Array, below: Array) -> Array:
     """`above / below`, and 0 where `below` is 0."""
-    result = np.zeros(len(above))
-    np.divide(above, below, out=result, where=below != 0)
-    return result
+    return np.asarray(above / np.where(below, below, np.inf))
 
 
-def _runs(
-    labels: NDArray[np.int32],
-) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.int32]]:
-    """The flat start, length and number of each run, in order of number."""
-    begins = np.ones(labels.shape, bool)
-    np.not_equal(labels[:, 1:], labels[:, :-1], out=begins[:, 1:])
-    starts = np.flatnonzero(begins)
-    lengths, numbers = np.diff(starts, append=labels.size), labels.take(starts)
-    kept = np.flatnonzero(numbers)
-    kept = kept[np.argsort(numbers[kept], kind="stable")]
-    return starts[kept], lengths[kept], numbers[kept]
+@kernel
+def _list(
+    cells: Array,
+    nuclei: Array,
+    numbers: Array,
+    corners: Array,
+    kinds: Array,
+    stride: int,
+    starts: Array,
+    listed: Array,
+) -> None:
+    """List each region's pixels: row, column, position in the field and place on the sheet."""
+    count = 0
+    for r in range(len(numbers)):
+        number, top, left, wanted = numbers[r], corners[r, 0], corners[r, 1], kinds[r]
+        for y in range(top, corners[r, 2]):
+            for x in range(left, corners[r, 3]):
+                if cells[y, x] == number:
+                    kind = NUCLEUS if nuclei[y, x] == number else CYTOPLASM
+                else:
+                    kind = 0 if cells[y, x] else BACKGROUND
+                if kind & wanted:
+                    listed[0, count], listed[1, count] = y - top, x - left
+                    listed[2, count] = y * cells.shape[1] + x
+                    listed[3, count] = (y - top + MARGIN) * stride + x - left + MARGIN
+                    count += 1
+        starts[r + 1] = count

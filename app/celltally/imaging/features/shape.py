@@ -1,44 +1,49 @@
-"""The shape view: the paper's five binary features. All are 0 for an absent region."""
+"""The shape view: the paper's five binary features, and finer measures of the outline."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from celltally.imaging.features.hull import convex_areas
+from celltally.imaging.features.contour import contour_features
+from celltally.imaging.features.depth import PIXEL, lobe_features
+from celltally.imaging.features.geometry import Geometry
 from celltally.imaging.features.regions import Columns, Regions, ratio
 
+# The cytoplasm's outline only repeats those of the cell and the nucleus.
+OF_CYTOPLASM = ("area", "thickness", "mean_depth")
 
-def shape_features(regions: Regions) -> Columns:
-    top, left, bottom, right = regions.boxes.T
+
+def shape_features(geometry: Geometry) -> Columns:
+    regions, areas = geometry.regions, geometry.regions.areas
+    thickness, diameters = geometry.deepest * (2 / PIXEL) - 1, np.sqrt(4 / np.pi * areas)
     return {
-        "roundness": ratio(4 * np.pi * regions.areas, _perimeters(regions) ** 2),
-        "eccentricity": _eccentricities(regions),
-        "solidity": ratio(regions.areas, convex_areas(regions)),
-        "extent": ratio(regions.areas, (bottom - top) * (right - left)),
-        "equivalent_diameter": np.sqrt(4 / np.pi * regions.areas),
+        "area": areas,
+        "perimeter": geometry.perimeters,
+        "equivalent_diameter": diameters,
+        "roundness": 4 * np.pi * areas / geometry.perimeters**2,
+        "extent": areas / _box_areas(regions),
+        "thickness": thickness,
+        "plumpness": thickness / diameters,
+        "mean_depth": regions.means(geometry.depths) / PIXEL,
+        **_moment_features(geometry),
+        **contour_features(geometry),
+        **lobe_features(regions, geometry.depths, geometry.deepest),
     }
 
 
-def _perimeters(regions: Regions) -> NDArray[np.float64]:
-    """Crofton's estimate, from how often lines in four directions enter the region.
-
-    It depends less on rotation than the length of the pixel chain, and is never 0.
-    """
-    padded = np.pad(regions.labels, 1)
-    width = padded.shape[1]
-    above = regions.positions + np.repeat(2 * regions.rows + 1, regions.lengths)
-    own = padded.take(above + width)
-    falling, vertical, rising = (
-        regions.sum_pixels(padded.take(above + step) != own) for step in (-1, 0, 1)
-    )
-    horizontal = regions.sum_runs(np.ones(len(regions.owners)))
-    return np.asarray(np.pi / 4 * (horizontal + vertical + (falling + rising) / np.sqrt(2)))
+def _box_areas(regions: Regions) -> np.ndarray:
+    starts = regions.starts.view(np.int64)
+    left, right = (end.reduceat(regions.columns, starts[:-1]) for end in (np.minimum, np.maximum))
+    heights = regions.rows[starts[1:] - 1] - regions.rows[starts[:-1]] + 1
+    return np.asarray(heights * (right - left + 1))
 
 
-def _eccentricities(regions: Regions) -> NDArray[np.float64]:
-    """Of the ellipse with the same second moments: 0 for a circle, 1 for a line."""
-    x, y = regions.centres[regions.owners].T
-    dx, dy = (regions.lefts + regions.rights - 1) / 2 - x, regions.rows - y
-    xx = regions.mean_runs(dx**2 + (regions.lengths**2 - 1) / 12)
-    yy, xy = regions.mean_runs(dy**2), regions.mean_runs(dx * dy)
-    gap = np.hypot(xx - yy, 2 * xy)  # between the two eigenvalues
-    return np.sqrt(ratio(2 * gap, xx + yy + gap))
+def _moment_features(geometry: Geometry) -> Columns:
+    """The last three are Hu's first invariant, and the square roots of his third and fourth."""
+    areas, _, stretch, spread, threefold, lopsided = np.abs(geometry.moments.sum(axis=1))
+    return {
+        "eccentricity": np.sqrt(ratio(2 * stretch, spread + stretch)),
+        "major_axis": np.sqrt(8 * (spread + stretch) / areas),
+        "minor_axis": np.sqrt(8 * np.maximum(spread - stretch, 0) / areas),
+        "spread": spread / areas**2,
+        "triangularity": threefold / areas**2.5,
+        "lopsidedness": lopsided / areas**2.5,
+    }

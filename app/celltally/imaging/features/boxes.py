@@ -1,0 +1,73 @@
+"""Find the cells of a label image in one pass, whatever their numbers."""
+
+import secrets
+from dataclasses import dataclass
+
+import numpy as np
+
+from celltally import limits
+from celltally.errors import TooLargeError
+from celltally.imaging.features.kernels import Array, kernel
+
+SMALL_COVER = 2**22  # pixels of boxes that cost too little to refuse
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """One row for each cell, in order of mask number."""
+
+    numbers: Array
+    corners: Array  # (n, 4): top, left, and the exclusive bottom, right
+    areas: Array
+    nucleus_areas: Array
+
+
+def find_boxes(cells: Array, nuclei: Array) -> Boxes:
+    most = min(int(cells.max(initial=0)), cells.size, limits.CELLS_PER_FIELD)
+    cover = limits.BOX_COVER * cells.size + SMALL_COVER
+    slots, table = np.zeros(2 << most.bit_length(), np.int32), np.zeros((most + 2, 7), np.int64)
+    # No file can be made to collide under a random hash. The sort below undoes its effect.
+    count, covered = _scan(cells, nuclei, secrets.randbits(31) | 1, slots, table, cover)
+    if count > limits.CELLS_PER_FIELD:
+        raise TooLargeError(f"The field has more than {limits.CELLS_PER_FIELD:,} cells.")
+    if covered > cover:
+        raise TooLargeError(
+            "The mask's objects are scattered: their boxes cover the field more than "
+            f"{limits.BOX_COVER} times over. Each cell needs a number of its own."
+        )
+    table = table[1 + table[1 : count + 1, 0].argsort()]
+    return Boxes(table[:, 0].astype(np.int32), table[:, 1:5].copy(), table[:, 5], table[:, 6])
+
+
+@kernel
+def _scan(
+    cells: Array, nuclei: Array, salt: int, slots: Array, table: Array, cover: int
+) -> tuple[int, int]:
+    """Fill `table` from row 1: number, box, area, nucleus area. Stop once past a limit."""
+    count = covered = 0
+    for y in range(cells.shape[0]):
+        x = 0
+        while x < cells.shape[1]:
+            number, left, nuclear = cells[y, x], x, 0
+            while x < cells.shape[1] and cells[y, x] == number:
+                nuclear += nuclei[y, x] == number
+                x += 1
+            if number <= 0:
+                continue
+            slot = (number * salt & 0xFFFFFFFF) * len(slots) >> 32
+            while slots[slot] and table[slots[slot], 0] != number:
+                slot = (slot + 1) & (len(slots) - 1)
+            if not slots[slot]:
+                count += 1
+                slots[slot] = count
+                table[count, 0], table[count, 1], table[count, 2] = number, y, left
+                table[count, 3] = y
+            row = table[slots[slot]]
+            covered -= (row[3] - row[1]) * (row[4] - row[2])
+            row[2], row[3], row[4] = min(row[2], left), y + 1, max(row[4], x)
+            covered += (row[3] - row[1]) * (row[4] - row[2])
+            row[5] += x - left
+            row[6] += nuclear
+            if count == len(table) - 1 or covered > cover:
+                return count, covered
+    return count, covered
