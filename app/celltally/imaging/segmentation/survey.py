@@ -13,7 +13,7 @@ WINDOW = 1024  # and to tell the size
 CLEAR_RATIO = 1.5  # between the two tails of the histogram
 LIT_PHOTOGRAPH = 110  # the median of an 8-bit colour picture taken against a lamp is above this
 NOISE_MARGIN = 6.0
-DIAMETER_IN_STEPS = 3.0  # of the level of the pyramid at which discs stand out most
+DIAMETER_IN_STEPS = 2.0  # of the level of the pyramid at which discs stand out most
 
 
 def survey(pixels: NDArray[Any], colour: bool, one_cell: bool) -> dict[str, Any]:
