@@ -123,3 +123,22 @@ class Lab:
             for lane in lanes or dict.fromkeys(jobs.LANES.values()):
                 while job := self.claim(lane):
                     attempt(Run(self.site, job, executor))
+
+
+def squares(numbers, margin=2):
+    """A 512 × 512 label image with a square for each number, 25 to a row, 20 pixels apart."""
+    mask = np.zeros((512, 512), np.int32)
+    for index, number in enumerate(numbers):
+        top, left = 20 * (index // 25), 20 * (index % 25)
+        mask[top + margin : top + 20 - margin, left + margin : left + 20 - margin] = number
+    return mask
+
+
+def write_image(tmp_path, name="a.tif"):
+    return write_mask(tmp_path, fields()[0].pixels[0], name, "images")
+
+
+def write_mask(tmp_path, mask, name="a.tif", folder="masks"):
+    (tmp_path / folder).mkdir(exist_ok=True)
+    tifffile.imwrite(tmp_path / folder / name, mask)
+    return tmp_path / folder

@@ -16,7 +16,8 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("channels", sa.JSON(), nullable=False),
-        sa.Column("nucleus_channel", LONG, nullable=True),
+        sa.Column("segmentation", sa.JSON(), nullable=False),
+        sa.Column("outline_version", LONG, nullable=False),
         sa.Column("count_border", sa.Boolean(), nullable=False),
         sa.Column("learner", sa.String(), nullable=False),
         sa.Column("accept", sa.Double(), nullable=False),
@@ -55,6 +56,7 @@ def upgrade() -> None:
         sa.Column("project_id", LONG, nullable=False),
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("columns_key", sa.String(), nullable=False),
+        sa.Column("unused_since", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_blocks_project_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_blocks")),
         sqlite_autoincrement=True,
@@ -76,8 +78,13 @@ def upgrade() -> None:
         "image_sets",
         sa.Column("id", LONG, nullable=False),
         sa.Column("project_id", LONG, nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("channels", sa.JSON(), nullable=False),
+        sa.Column("dtype", sa.String(), nullable=False),
+        sa.Column("colour", sa.Boolean(), nullable=False),
+        sa.Column("one_cell", sa.Boolean(), nullable=False),
+        sa.Column("profile", sa.JSON(), nullable=False),
         sa.Column("recipe", sa.JSON(), nullable=False),
+        sa.Column("recipe_basis", sa.JSON(), nullable=False),
         sa.Column("contrast", sa.JSON(), nullable=False),
         sa.Column("crop_side", LONG, nullable=True),
         sa.ForeignKeyConstraint(
@@ -183,7 +190,10 @@ def upgrade() -> None:
         sa.Column("pixels_key", sa.String(), nullable=True),
         sa.Column("pixels_offset", LONG, nullable=False),
         sa.Column("one_cell", sa.Boolean(), nullable=False),
+        sa.Column("survey", sa.JSON(), nullable=False),
         sa.Column("set_id", LONG, nullable=True),
+        sa.Column("outline_origin", sa.String(), nullable=False),
+        sa.Column("outline_version", LONG, nullable=False),
         sa.Column("block_id", LONG, nullable=True),
         sa.Column("first_row", LONG, nullable=False),
         sa.Column("cell_count", LONG, nullable=False),
@@ -199,6 +209,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_images_block_id"), "images", ["block_id"], unique=False)
     op.create_index(op.f("ix_images_import_id"), "images", ["import_id"], unique=False)
+    op.create_index(op.f("ix_images_set_id"), "images", ["set_id"], unique=False)
     op.create_table(
         "import_notes",
         sa.Column("id", LONG, nullable=False),
@@ -268,6 +279,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_cells")),
         sa.UniqueConstraint("image_id", "position", name=op.f("uq_cells_image_id_position")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "former_cells",
+        sa.Column("cell_id", LONG, nullable=False),
+        sa.Column("image_id", LONG, nullable=False),
+        sa.Column("cause", sa.String(), nullable=False),
+        sa.Column("box", sa.JSON(), nullable=False),
+        sa.Column("bits", sa.LargeBinary(), nullable=False),
+        sa.Column("settled", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_former_cells_cell_id")),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_former_cells_image_id")),
+        sa.PrimaryKeyConstraint("cell_id", name=op.f("pk_former_cells")),
     )
     op.create_table(
         "labels",

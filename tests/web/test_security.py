@@ -6,7 +6,7 @@ from sqlalchemy import select
 from celltally.db.tables import Credential
 from tests.lab import API
 
-LABELLERS_MAY = ("/queue", "/labels", "/labels/clear")
+LABELLERS_MAY = ("/queue", "/labels", "/labels/clear", "/corrections", "/reviews/1")
 
 
 def project_calls(lab):

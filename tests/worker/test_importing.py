@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from celltally.db import tables
 from celltally.services.images import stored_pixels
-from celltally.worker.importing import cells
+from celltally.worker import outlining
 from tests.lab import API, fields, write_fields
 
 
@@ -134,7 +134,7 @@ def test_a_cancelled_import_does_not_pass_on_its_nucleus_channel(empty_lab, tmp_
     write_channels(tmp_path, "C03_s1")
     files = sorted(tmp_path.glob("*.tif"))
     with monkeypatch.context() as patch:
-        patch.setattr(cells, "_measure", cancel)
+        patch.setattr(outlining.outlines, "fields", cancel)
         assert empty_lab.import_(*files, nucleus_channel="1")["job"]["state"] == "cancelled"
     assert empty_lab.import_(*files, nucleus_channel="2")["cells"] > 30
 

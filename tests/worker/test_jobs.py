@@ -6,8 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from celltally.db.tables import Job
-from celltally.worker import learning, loop, sweeping
-from celltally.worker.importing import cells
+from celltally.worker import learning, loop, outlining, sweeping
 from celltally.worker.processes import Processes
 from celltally.worker.run import Run, StoppedError
 from tests.lab import API, rows, write_fields
@@ -52,7 +51,7 @@ def test_a_cancelled_import_keeps_whole_images_and_resumes(
         return write(run, advance)
 
     with monkeypatch.context() as patch:
-        patch.setattr(cells, "BATCH_FIELDS", 1)
+        patch.setattr(outlining, "BATCH_FIELDS", 1)
         patch.setattr(Run, "write", cancel_after_two)
         lab.work()
     assert lab.client.get(other).json()["images"] == 2

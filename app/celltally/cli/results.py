@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("name", metavar="PROJECT")
-@click.argument("what", type=click.Choice(["cells", "counts", "features", "labels"]))
+@click.argument("what", type=click.Choice(["cells", "counts", "features", "labels", "masks"]))
 @click.option(
     "--out", required=True, type=click.Path(allow_dash=True), help="- is standard output."
 )
@@ -30,13 +30,18 @@ if TYPE_CHECKING:
     help="How counts are grouped.",
 )
 def export(name: str, what: str, out: str, by: By) -> None:
-    """Write PROJECT's results as CSV."""
+    """Write PROJECT's results as CSV, or its masks into a folder."""
     from celltally.cli.site import open_site
-    from celltally.services import exports, projects
+    from celltally.services import exports, masks, projects
 
     site = open_site()
     with site.database.read() as session:
         project = projects.get_project(session, name)
+        if what == "masks":
+            for file_name, tiff in masks.mask_files(session, site.folder, project):
+                with _whole_or_not_at_all(str(Path(out, file_name))) as path:
+                    Path(path).write_bytes(tiff)
+            return
         pieces = {
             "cells": exports.cells_csv(session, site.folder, project),
             "counts": exports.counts_csv(session, site.folder, project, by),

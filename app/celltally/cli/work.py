@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from celltally.services.projects import Learner
 
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command("import")
@@ -22,6 +23,8 @@ FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path
 @click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--one-cell-per-image", is_flag=True, help="Crops: take the central cell of each.")
 @click.option("--nucleus-channel", metavar="NAME|NUMBER", help="Numbers count from 1.")
+@click.option("--masks", type=FOLDER, help="Label images of the cells, named after the images.")
+@click.option("--nucleus-masks", type=FOLDER, help="Label images of the nuclei.")
 @click.option("--labels", type=FILE, help="A table with image, x, y, label and optionally parent.")
 def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
     """Import images and labels, making PROJECT if it is new."""
@@ -29,8 +32,9 @@ def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
     from celltally.services import imports, jobs, projects
     from celltally.worker.loop import Worker
 
-    if not (paths or given["labels"]):
-        raise click.UsageError("Give the files or folders to import, or --labels.")
+    if not (paths or given["labels"] or given["masks"] or given["nucleus_masks"]):
+        raise click.UsageError("Give the files or folders to import, or masks or labels.")
+    given |= {kind: given[kind].absolute() for kind in ("masks", "nucleus_masks") if given[kind]}
     options = imports.ImportOptions(paths=[path.absolute() for path in paths], **given)
     site = open_site()
     with site.database.write() as session:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from celltally.errors import InputError
 from celltally.formats.fields import FieldFiles, field_digest, read_field
+from celltally.imaging.segmentation.survey import survey
 from celltally.storage.folder import DataFolder, new_key
 from celltally.storage.pixels import StoredPixels, append_pixels
 
@@ -20,6 +21,7 @@ class ReadImage:
     channels: tuple[str, ...]
     colour: bool
     pixel_size_um: float | None
+    survey: dict[str, Any]
     notes: tuple[str, ...]
 
 
@@ -32,7 +34,7 @@ class ReadBatch:
 
 
 def read_fields(
-    folder: DataFolder, fields: Sequence[tuple[FieldFiles, Collection[str]]]
+    folder: DataFolder, one_cell: bool, fields: Sequence[tuple[FieldFiles, Collection[str]]]
 ) -> ReadBatch:
     """Each field comes with the digests that the project already holds under its file's name."""
     batch, key = ReadBatch(), new_key()
@@ -42,7 +44,7 @@ def read_fields(
             try:
                 if (digest := field_digest(source)) in known:
                     batch.duplicates.append(source.name)
-                elif images := _store(source, digest, file, key):
+                elif images := _store(source, digest, one_cell, file, key):
                     batch.images += images
                 else:
                     batch.companions.append(source.name)
@@ -54,7 +56,9 @@ def read_fields(
     return batch
 
 
-def _store(source: FieldFiles, digest: str, file: BinaryIO, key: str) -> list[ReadImage]:
+def _store(
+    source: FieldFiles, digest: str, one_cell: bool, file: BinaryIO, key: str
+) -> list[ReadImage]:
     return [
         ReadImage(
             source=source,
@@ -65,6 +69,7 @@ def _store(source: FieldFiles, digest: str, file: BinaryIO, key: str) -> list[Re
             channels=picture.channel_names,
             colour=picture.colour,
             pixel_size_um=picture.pixel_size_um,
+            survey=survey(picture.pixels, picture.colour, one_cell),
             notes=picture.notes,
         )
         for picture in read_field(source)

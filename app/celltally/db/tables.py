@@ -73,7 +73,8 @@ class Project(Base):
     name: Mapped[str] = mapped_column(unique=True)
     simulated: Mapped[bool] = mapped_column(default=False)
     channels: Mapped[list[str]] = mapped_column(default=list)
-    nucleus_channel: Mapped[int | None]
+    segmentation: Mapped[dict[str, Any]] = mapped_column(default=dict)  # its `Choices`
+    outline_version: Mapped[int] = mapped_column(default=0)  # goes up when those change
     count_border: Mapped[bool] = mapped_column(default=True)
     learner: Mapped[str] = mapped_column(default="default")
     accept: Mapped[float] = mapped_column(default=0.90)
@@ -83,6 +84,10 @@ class Project(Base):
     # key because models point back at projects.
     model_id: Mapped[int | None]
     created_at: Mapped[Created]
+
+    @property
+    def nucleus_channel(self) -> int | None:
+        return self.segmentation.get("nucleus_channel")
 
 
 class Membership(Base):
@@ -155,9 +160,14 @@ class ImageSet(Base):
     __tablename__ = "image_sets"
     id: Mapped[Id]
     project_id: Mapped[ProjectId]
-    kind: Mapped[str]
-    recipe: Mapped[dict[str, Any]]
-    contrast: Mapped[list[list[float]]] = mapped_column(JSON)  # black and white, per channel
+    channels: Mapped[list[str]]
+    dtype: Mapped[str]
+    colour: Mapped[bool]
+    one_cell: Mapped[bool]
+    profile: Mapped[dict[str, Any]]  # by which later images are recognised
+    recipe: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    recipe_basis: Mapped[dict[str, Any]] = mapped_column(default=dict)  # the `Choices` behind it
+    contrast: Mapped[list[list[float]]] = mapped_column(JSON, default=list)  # range per channel
     crop_side: Mapped[int | None]
 
 
@@ -170,6 +180,7 @@ class Block(Base):
     project_id: Mapped[ProjectId]
     key: Mapped[str]
     columns_key: Mapped[str]
+    unused_since: Mapped[float | None]
 
 
 class Image(Base):
@@ -196,7 +207,10 @@ class Image(Base):
     pixels_key: Mapped[str | None]
     pixels_offset: Mapped[int]
     one_cell: Mapped[bool]
-    set_id: Mapped[int | None] = mapped_column(ForeignKey("image_sets.id"))
+    survey: Mapped[dict[str, Any]]
+    set_id: Mapped[int | None] = mapped_column(ForeignKey("image_sets.id"), index=True)
+    outline_origin: Mapped[str] = mapped_column(default="found")  # or mask, or edited
+    outline_version: Mapped[int] = mapped_column(default=0)
     block_id: Mapped[int | None] = mapped_column(ForeignKey("blocks.id"), index=True)
     first_row: Mapped[int] = mapped_column(default=0)
     cell_count: Mapped[int] = mapped_column(default=0)
@@ -218,6 +232,18 @@ class Cell(Base):
     x: Mapped[float]
     y: Mapped[float]
     on_border: Mapped[bool]
+
+
+class FormerCell(Base):
+    """The last outline of a cell that has no position any more."""
+
+    __tablename__ = "former_cells"
+    cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
+    cause: Mapped[str]
+    box: Mapped[list[int]]
+    bits: Mapped[bytes]
+    settled: Mapped[bool] = mapped_column(default=False)  # a person has reviewed its label
 
 
 class Label(Base):
@@ -299,7 +325,7 @@ class Job(Base):
     __table_args__ = _FRESH_IDS
     id: Mapped[Id]
     project_id: Mapped[ProjectId]
-    kind: Mapped[str]  # import, train or score
+    kind: Mapped[str]  # import, segment, train or score
     lane: Mapped[str]
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     # waiting, running, done, failed or cancelled

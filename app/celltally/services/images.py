@@ -48,6 +48,14 @@ def get_cell(session: Session, project: Project, cell_id: int) -> tuple[Cell, Im
     return row[0], row[1]
 
 
+def mask_numbers(session: Session, image: Image, cell_ids: Sequence[int]) -> list[int]:
+    present = select(Cell.number).where(Cell.image_id == image.id, Cell.position.is_not(None))
+    numbers = list(session.scalars(present.where(Cell.id.in_(cell_ids))))
+    if len(numbers) < len(set(cell_ids)):
+        raise NotFoundError("This image has no such cell. Its outlines may have just changed.")
+    return numbers
+
+
 def stored_pixels(image: Image) -> StoredPixels:
     if image.pixels_key is None:
         raise NotFoundError("These cells came from a table, so there is no picture of them.")

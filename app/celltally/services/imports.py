@@ -15,7 +15,7 @@ from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload,
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from celltally.services import jobs
 
-UploadRole = Literal["image", "labels"]
+UploadRole = Literal["image", "labels", "masks", "nucleus_masks"]
 # failed: could not be read; unmatched: a point that became no label; skipped: no image;
 # duplicate: imported before; note: anything else worth knowing.
 NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
@@ -25,6 +25,8 @@ class ImportOptions(BaseModel, frozen=True):
     paths: list[Path] = []  # on the server's disk
     within: Path | None = None  # links that lead out of this folder are not followed
     labels: Path | None = None
+    masks: Path | None = None
+    nucleus_masks: Path | None = None
     nucleus_channel: str | None = None  # a name, or a number from 1
     one_cell_per_image: bool = False
 

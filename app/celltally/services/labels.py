@@ -18,6 +18,7 @@ from celltally.storage.catalogue import Ints
 
 # While a batch goes on, the retrain waits for its end, or this long if the person walks away.
 OPEN_BATCH_SECONDS = 20
+UNDO_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int
         )
         session.execute(delete(Vote).where(Vote.cell_id.in_(voted), Vote.user_id == user.id))
         changes += len(voted)
-    if changes:
-        jobs.enqueue(session, project, "train")
+    if changes:  # an undo is usually followed by another label
+        jobs.enqueue(session, project, "train", delay=UNDO_SECONDS)
     return changes
 
 

@@ -2,11 +2,11 @@
 
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Image, ImageSet, Project
-from celltally.errors import NotFoundError
+from celltally.db.tables import FormerCell, Image, ImageSet, Project
 from celltally.imaging import display
 from celltally.services import images
 from celltally.storage.folder import DataFolder
+from celltally.storage.outlined import Shape
 
 CROP_SIZE = 192
 
@@ -15,17 +15,17 @@ def crop_png(
     session: Session, folder: DataFolder, project: Project, cell_id: int, outline: bool = True
 ) -> bytes:
     cell, image = images.get_cell(session, project, cell_id)
-    if cell.position is None:
-        raise NotFoundError("This cell's outline has been replaced.")
     pixels = images.stored_pixels(image).load(folder)
-    patches, image_set = images.patches(session, folder, image), _set_of(session, image)
+    if cell.position is None:
+        former = session.get_one(FormerCell, cell.id)
+        box, patch = former.box, Shape(former.box, former.bits).patch()
+    else:
+        patches = images.patches(session, folder, image)
+        box, patch = patches.boxes[cell.position].tolist(), patches.patch(cell.position)
+    image_set = _set_of(session, image)
+    side = image_set.crop_side or 0
     picture = display.draw_crop(
-        pixels,
-        _look(project, image, image_set),
-        box=patches.boxes[cell.position].tolist(),
-        patch=patches.patch(cell.position) if outline else None,
-        side=image_set.crop_side or 0,
-        size=CROP_SIZE,
+        pixels, look(image_set), box, patch if outline else None, side, CROP_SIZE
     )
     return display.as_png(picture)
 
@@ -35,7 +35,7 @@ def field_png(
 ) -> bytes:
     image = images.get_image(session, project, image_id)
     pixels = images.stored_pixels(image).load(folder)
-    picture = display.draw_field(pixels, _look(project, image, _set_of(session, image)), size)
+    picture = display.draw_field(pixels, look(_set_of(session, image)), size)
     if outlines:
         painted = images.patches(session, folder, image).paint(image.height, image.width)
         display.draw_outlines(picture, painted.cells, painted.nuclei)
@@ -46,6 +46,8 @@ def _set_of(session: Session, image: Image) -> ImageSet:
     return session.get_one(ImageSet, image.set_id)
 
 
-def _look(project: Project, image: Image, image_set: ImageSet) -> display.Look:
-    colours = display.channel_colours(len(image.channels), image.colour, project.nucleus_channel)
-    return display.Look(image_set.contrast, colours)
+def look(image_set: ImageSet) -> display.Look:
+    channels, nuclei = len(image_set.channels), image_set.recipe["nucleus_channel"]
+    return display.Look(
+        image_set.contrast, display.channel_colours(channels, image_set.colour, nuclei)
+    )

@@ -14,12 +14,14 @@ from celltally.services.installation import Installation
 from celltally.worker import ledger
 from celltally.worker.importing import run_import
 from celltally.worker.learning import run_scoring, run_training
+from celltally.worker.outlining import run_segmenting
 from celltally.worker.processes import Processes
 from celltally.worker.run import Run, StoppedError
 from celltally.worker.sweeping import sweep
 
 HANDLERS: dict[str, Callable[[Run], None]] = {
     "import": run_import,
+    "segment": run_segmenting,
     "train": run_training,
     "score": run_scoring,
 }

@@ -10,6 +10,7 @@ from celltally.services.installation import Installation
 from celltally.storage.folder import Shelf
 
 READER_SECONDS = 60  # a request that began before a model was replaced has long opened its files
+TASK_SECONDS = 3600  # a job that began before outlines were replaced has read them by now
 WRITER_SECONDS = 24 * 3600  # a file that no row names may still be on its way to one
 ABANDONED_SECONDS = 7 * 24 * 3600
 
@@ -40,6 +41,13 @@ def _drop_rows(session: Session, now: float) -> list[tuple[Shelf, str]]:
         ("models", key) for key in session.scalars(select(Model.key).where(replaced)) if key
     ]
     session.execute(update(Model).where(replaced, Model.key.is_not(None)).values(key=None))
+
+    in_use = exists().where(Image.block_id == Block.id)
+    session.execute(
+        update(Block).filter_by(unused_since=None).where(~in_use).values(unused_since=now)
+    )
+    blocks = delete(Block).where(Block.unused_since < now - TASK_SECONDS)
+    dropped += [("blocks", key) for key in session.scalars(blocks.returning(Block.key))]
 
     never_started = select(Import.id).where(
         Import.created_at < now - ABANDONED_SECONDS, ~exists().where(Job.import_id == Import.id)

@@ -6,7 +6,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from celltally.db.tables import Project
-from celltally.services import counts, exports
+from celltally.formats.archives import zip_stream
+from celltally.services import counts, exports, masks
 from celltally.web.access import AsViewer, Reader, Site
 
 router = APIRouter()
@@ -14,6 +15,10 @@ router = APIRouter()
 
 class CsvResponse(StreamingResponse):
     media_type = "text/csv"
+
+
+class ZipResponse(StreamingResponse):
+    media_type = "application/zip"
 
 
 class CountRows(BaseModel):
@@ -51,7 +56,18 @@ def labels_csv(project: AsViewer, session: Reader) -> Response:
     return _download(project, "labels", exports.labels_csv(session, project))
 
 
+@router.get("/masks.zip", response_class=ZipResponse)
+def masks_zip(project: AsViewer, session: Reader, site: Site, nuclei: bool = False) -> Response:
+    """A label image for each field: of the whole cells, or of their nuclei."""
+    pieces = zip_stream(masks.mask_files(session, site.folder, project, nuclei))
+    name = "nucleus-masks.zip" if nuclei else "masks.zip"
+    return ZipResponse(pieces, headers=_attachment(project, name))
+
+
 def _download(project: Project, what: str, lines: Iterator[str]) -> Response:
-    file_name = quote(f"{project.name}-{what}.csv", safe="")
-    disposition = f"attachment; filename*=UTF-8''{file_name}"
-    return CsvResponse(lines, headers={"Content-Disposition": disposition})
+    return CsvResponse(lines, headers=_attachment(project, f"{what}.csv"))
+
+
+def _attachment(project: Project, what: str) -> dict[str, str]:
+    file_name = quote(f"{project.name}-{what}", safe="")
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{file_name}"}

@@ -8,9 +8,11 @@ from celltally.services import jobs
 from celltally.services.imports import ImportOptions
 from celltally.worker.importing.cells import find_cells
 from celltally.worker.importing.channels import settle_channels
-from celltally.worker.importing.files import drop_unfinished, list_sources, read_sources
+from celltally.worker.importing.files import drop_unfinished, read_sources
 from celltally.worker.importing.plates import separate_plates
 from celltally.worker.importing.points import import_points
+from celltally.worker.importing.sets import sort_into_sets
+from celltally.worker.importing.sources import list_sources
 from celltally.worker.run import Run
 
 
@@ -22,8 +24,8 @@ def run_import(run: Run) -> None:
     options = ImportOptions.model_validate(request.options)
     drop_unfinished(run, keep=request.id)
     run.begin_step("Listing files")
-    sources = list_sources(run, options, uploads)
-    if not (sources.grouping.fields or sources.grouping.problems or sources.labels):
+    sources = list_sources(run.folder, options, uploads)
+    if not sources:
         raise InputError("No images were found. celltally reads TIFF, PNG, JPEG and BMP.")
     read_sources(run, request.id, sources.grouping, options)
     try:
@@ -32,7 +34,9 @@ def run_import(run: Run) -> None:
         drop_unfinished(run, keep=None)
         raise
     separate_plates(run, request.id)
-    find_cells(run, request.id)
+    sort_into_sets(run, request.id)
+    find_cells(run, request.id, sources.masks)
+    drop_unfinished(run, keep=None)
     for file in sources.labels:
         import_points(run, request.id, file)
     with run.write() as session:

@@ -1,8 +1,8 @@
 """A project's images all have the same channels, or their measurements would not compare."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,13 +10,11 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Image, Project
 from celltally.errors import InputError
 from celltally.formats.images import RGB
-from celltally.services import imports
+from celltally.services import imports, segmentation
 from celltally.services.images import in_project
 from celltally.services.imports import Note
 from celltally.services.names import folded
 from celltally.worker.run import Run
-
-NUCLEAR_STAIN = re.compile("dapi|hoechst|dna|nuc|h2b|draq", re.IGNORECASE)
 
 
 def settle_channels(run: Run, import_id: int, nucleus_channel: str | None) -> None:
@@ -25,27 +23,20 @@ def settle_channels(run: Run, import_id: int, nucleus_channel: str | None) -> No
         project = run.project(session)
         new = session.scalars(select(Image).filter_by(import_id=import_id, block_id=None)).all()
         if new and not session.scalar(select(Image.id).where(in_project(project)).limit(1)):
-            _adopt(project, new, nucleus_channel)
-        elif nucleus_channel and project.channels:
-            _check_nucleus_channel(project, nucleus_channel)
+            layouts = Counter(tuple(image.channels) for image in new)
+            project.channels, project.segmentation = list(layouts.most_common(1)[0][0]), {}
+        if nucleus_channel and project.channels:
+            _choose(session, project, channel_index(project.channels, nucleus_channel))
         for image in new:
             if not _fits(image.channels, project.channels):
                 _refuse(session, project, image)
 
 
-def _adopt(project: Project, images: Sequence[Image], nucleus_channel: str | None) -> None:
-    project.channels = list(Counter(tuple(image.channels) for image in images).most_common(1)[0][0])
-    if nucleus_channel:
-        project.nucleus_channel = channel_index(project.channels, nucleus_channel)
-    else:
-        stains = (i for i, name in enumerate(project.channels) if NUCLEAR_STAIN.search(name))
-        project.nucleus_channel = next(stains, 0)
-
-
-def _check_nucleus_channel(project: Project, nucleus_channel: str) -> None:
-    if channel_index(project.channels, nucleus_channel) != project.nucleus_channel:
-        name = project.channels[project.nucleus_channel or 0]
-        raise InputError(f"This project's nuclei were found in the channel {name}.")
+def _choose(session: Session, project: Project, channel: int) -> None:
+    """Another channel than before means that the earlier images are outlined again too."""
+    chosen = segmentation.choices(project)
+    if channel != chosen.nucleus_channel and len(project.channels) > 1:
+        segmentation.change(session, project, replace(chosen, nucleus_channel=channel))
 
 
 def channel_index(channels: Sequence[str], wanted: str) -> int:

@@ -1,9 +1,8 @@
 """First step of an import: from files to stored pixels and image rows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
@@ -14,8 +13,8 @@ from sqlalchemy.orm import Session
 
 from celltally.compute.reading import ReadBatch, ReadImage, read_fields
 from celltally.db.batches import weighed_batches
-from celltally.db.tables import Image, ImageSet, Upload
-from celltally.formats.fields import FieldFiles, Grouping, SourceFile, find_files, group_fields
+from celltally.db.tables import Image, ImageSet
+from celltally.formats.fields import FieldFiles, Grouping
 from celltally.services import imports, samples
 from celltally.services.imports import ImportOptions, Note
 from celltally.worker.run import Run
@@ -25,29 +24,6 @@ BATCH_FIELDS = 256
 CRASHED = "Reading it ended the worker process: it is damaged, or too large for this computer."
 
 Wanted = tuple[FieldFiles, Collection[str]]
-
-
-@dataclass(frozen=True)
-class Sources:
-    grouping: Grouping
-    labels: list[SourceFile]
-
-
-def list_sources(run: Run, options: ImportOptions, uploads: Sequence[Upload]) -> Sources:
-    def uploaded(role: str) -> list[SourceFile]:
-        chosen = sorted((u for u in uploads if u.role == role), key=lambda upload: upload.name)
-        return [SourceFile(run.folder.path("uploads", u.key), u.name) for u in chosen]
-
-    found = find_files(options.paths)
-    outside = {
-        f for f in found if options.within and not f.path.resolve().is_relative_to(options.within)
-    }
-    grouping = group_fields([file for file in found if file not in outside] + uploaded("image"))
-    grouping.problems.extend(
-        (f.name, "It is a link that leads out of the import folder.") for f in outside
-    )
-    labels = [SourceFile(options.labels, options.labels.name)] if options.labels else []
-    return Sources(grouping, labels + uploaded("labels"))
 
 
 def drop_unfinished(run: Run, keep: int | None) -> None:
@@ -82,7 +58,9 @@ def read_sources(run: Run, import_id: int, grouping: Grouping, options: ImportOp
         imports.add_notes(session, import_id, (Note("skipped", *s) for s in grouping.skipped))
     batches = weighed_batches(wanted, _bytes, BATCH_BYTES, BATCH_FIELDS)
     told: set[str] = set()
-    for done, batch in run.map_batches(partial(read_fields, run.folder), batches, _crashed):
+    for done, batch in run.map_batches(
+        partial(read_fields, run.folder, options.one_cell_per_image), batches, _crashed
+    ):
         with run.write(advance=done) as session:
             rows = [_row(run, session, image, held.new_name(image)) for image in batch.images]
             common = {"import_id": import_id, "one_cell": options.one_cell_per_image}
@@ -158,6 +136,7 @@ def _row(run: Run, session: Session, image: ReadImage, name: str) -> dict[str, A
         "colour": image.colour,
         "dtype": image.pixels.dtype,
         "pixel_size_um": image.pixel_size_um,
+        "survey": image.survey,
         "pixels_key": image.pixels.key,
         "pixels_offset": image.pixels.offset,
     }

@@ -1,0 +1,23 @@
+"""Outlines as label images."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Image, Project
+from celltally.formats.masks import export_names, mask_tiff
+from celltally.services import images
+from celltally.storage.folder import DataFolder
+
+
+def mask_files(
+    session: Session, folder: DataFolder, project: Project, nuclei: bool = False
+) -> Iterator[tuple[str, bytes]]:
+    """Each field's relative file name and TIFF. The numbers are the cells' `mask_number`."""
+    pictured = images.in_project(project) & Image.pixels_key.is_not(None)
+    names = session.execute(select(Image.id, Image.name).where(pictured).order_by(Image.id)).all()
+    for image_id, name in export_names(dict(names)).items():
+        image = session.get_one(Image, image_id)
+        outlines = images.patches(session, folder, image).paint(image.height, image.width)
+        yield name, mask_tiff(outlines.nuclei if nuclei else outlines.cells)

@@ -1,0 +1,107 @@
+"""Give images new outlines. A cell that is clearly the same keeps its row, and so its labels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import exists, insert, select, update
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Block, Cell, FormerCell, Image, Project, Vote
+from celltally.services import reviews
+from celltally.services.images import stored_pixels
+from celltally.storage.blocks import StoredBlock
+from celltally.storage.outlined import Before, Field, Outlined, OutlinedBatch, Shape
+
+
+def fields(session: Session, project: Project, images: Sequence[Image]) -> list[Field]:
+    in_review: dict[int, dict[int, Shape]] = defaultdict(dict)
+    for former in session.scalars(select(FormerCell).where(reviews.is_open(project))):
+        in_review[former.image_id][former.cell_id] = Shape(former.box, former.bits)
+
+    def before(image: Image) -> Before | None:
+        if image.block_id is None:
+            return None
+        block = session.get_one(Block, image.block_id)
+        stored = StoredBlock(block.key, block.columns_key)
+        return Before(block.id, stored, image.first_row, image.cell_count, in_review[image.id])
+
+    return [Field(image.id, stored_pixels(image), before(image)) for image in images]
+
+
+def save(session: Session, project: Project, batch: OutlinedBatch, version: int) -> int:
+    """Passes over an image whose outlines changed meanwhile. Returns the number of images saved."""
+    if batch.block is None:
+        return 0
+    block = Block(project_id=project.id, key=batch.block.key, columns_key=batch.block.columns_key)
+    session.add(block)
+    session.flush()
+    ids = [outlined.field.image_id for outlined in batch.images]
+    present = dict(session.execute(select(Image.id, Image.block_id).where(Image.id.in_(ids))).all())
+    ends = np.cumsum([outlined.count for outlined in batch.images]).tolist()
+    spans, new_cells = [], []
+    for outlined, end in zip(batch.images, ends, strict=True):
+        field, cells = outlined.field, batch.cells[end - outlined.count : end]
+        if present[field.image_id] == (field.before and field.before.block_id):
+            rows = _cell_rows(field.image_id, cells)
+            new_cells += _carry_over(session, outlined, rows) if field.before else rows
+            place = {"block_id": block.id, "first_row": end - outlined.count}
+            sizes = {"cell_count": len(cells), "border_count": int(cells["on_border"].sum())}
+            made = {"outline_origin": outlined.origin, "outline_version": version}
+            spans.append({"id": field.image_id, **place, **sizes, **made})
+    if spans:
+        session.execute(update(Image), spans)
+    if new_cells:
+        session.connection().execute(insert(Cell), new_cells)
+    return len(spans)
+
+
+def _cell_rows(image_id: int, cells: NDArray[Any]) -> list[dict[str, Any]]:
+    records = cells[["number", "x", "y", "on_border"]].tolist()
+    return [
+        {"image_id": image_id, "position": i, "number": number, "x": x, "y": y, "on_border": edge}
+        for i, (number, x, y, edge) in enumerate(records)
+    ]
+
+
+def _carry_over(
+    session: Session, outlined: Outlined, rows: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """Moves the old cells to their new positions, and returns the rows that are left to add."""
+    image_id = outlined.field.image_id
+    here = (Cell.image_id == image_id) & Cell.position.is_not(None)
+    old = dict(session.execute(select(Cell.position, Cell.id).where(here)).all())
+    holders = {new: old[position] for position, new in outlined.successors.items()}
+    given_up = {old[at]: former for at, former in outlined.given_up.items()}
+    given_up |= _take_back(session, outlined, holders)
+    session.execute(update(Cell).where(here).values(position=None))
+    if holders:
+        session.execute(update(Cell), [rows[new] | {"id": cell} for new, cell in holders.items()])
+    formers = [
+        {"cell_id": cell, "image_id": image_id, "cause": cause, **vars(shape)}
+        for cell, (cause, shape) in given_up.items()
+    ]
+    if formers:
+        session.execute(insert(FormerCell), formers)
+    return [row for row in rows if row["position"] not in holders]
+
+
+def _take_back(
+    session: Session, outlined: Outlined, holders: dict[int, int]
+) -> dict[int, tuple[str, Shape]]:
+    """A label in review goes back to its outline, unless that one has been labelled since.
+
+    Returns the cells that had to make way.
+    """
+    ousted = {}
+    for cell, new in outlined.returned.items():
+        holder, former = holders.get(new), session.get_one(FormerCell, cell)
+        if former.settled or session.scalar(select(exists().where(Vote.cell_id == holder))):
+            continue
+        if holder:
+            ousted[holder] = "moved", Shape(former.box, former.bits)
+        holders[new] = cell
+        session.delete(former)
+    return ousted
