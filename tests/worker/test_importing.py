@@ -9,6 +9,7 @@ from sqlalchemy import select
 from celltally.db import tables
 from celltally.services.images import stored_pixels
 from celltally.worker import outlining
+from celltally.worker.run import StoppedError
 from tests.lab import API, fields, write_fields
 
 
@@ -128,8 +129,9 @@ def test_a_folder_name_too_long_for_the_disk_is_not_found(empty_lab, tmp_path):
 
 
 def test_a_cancelled_import_does_not_pass_on_its_nucleus_channel(empty_lab, tmp_path, monkeypatch):
-    def cancel(run, *_):
-        empty_lab.post(f"/jobs/{run.job.id}/cancel")
+    def cancel(*_):
+        empty_lab.post("/jobs/1/cancel")
+        raise StoppedError
 
     write_channels(tmp_path, "C03_s1")
     files = sorted(tmp_path.glob("*.tif"))
