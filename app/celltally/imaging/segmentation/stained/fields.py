@@ -9,18 +9,18 @@ import numpy as np
 from celltally.imaging.growth import grow
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.choices import Choices
+from celltally.imaging.segmentation.planes import filled
 from celltally.imaging.segmentation.stained.density import (
     Labels,
-    Plane,
+    Array,
     density,
     disc,
-    filled,
     main_plane,
     otsu,
 )
 
 
-def _mask(planes: Plane, diameter: float) -> Plane:
+def _mask(planes: Array, diameter: float) -> Array:
     plane = cv2.GaussianBlur(main_plane(planes), (5, 5), 0)
     side = int(3 * diameter) | 1
     ground = cv2.blur(
@@ -32,13 +32,13 @@ def _mask(planes: Plane, diameter: float) -> Plane:
     )
 
 
-def calibrate(lights: Sequence[Plane]) -> dict[str, Any]:
+def calibrate(lights: Sequence[Array]) -> dict[str, Any]:
     depths = [cv2.distanceTransform(_mask(p[:, :640, :640], 60), cv2.DIST_L2, 5) for p in lights]
     peaks = np.concatenate([d[(d == cv2.dilate(d, disc(5))) & (d > 3) & (d < 999)] for d in depths])
     return {"diameter": 2 * float(np.median(peaks)) if peaks.size else 30.0}
 
 
-def segment(planes: Plane, recipe: dict[str, Any], choices: Choices) -> Outlines:
+def segment(planes: Array, recipe: dict[str, Any], choices: Choices) -> Outlines:
     diameter = recipe["diameter"] * choices.size
     mask = _mask(planes, diameter)
     depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5)
@@ -48,5 +48,5 @@ def segment(planes: Plane, recipe: dict[str, Any], choices: Choices) -> Outlines
     return Outlines(cells, np.zeros_like(cells))
 
 
-def grow_bodies(planes: Plane, recipe: dict[str, Any], nuclei: Labels) -> Labels:
+def grow_bodies(planes: Array, recipe: dict[str, Any], nuclei: Labels) -> Labels:
     return grow(nuclei, _mask(planes, recipe["diameter"]) > 0)
