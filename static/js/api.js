@@ -29,12 +29,18 @@ function send(method, url, body, prepare) {
   });
 }
 
-export function post(url, body = {}) {
-  return send("POST", url, JSON.stringify(body), (request) => {
-    request.timeout = TIMEOUT_MS;
+function sendJson(method, url, body, timeout) {
+  return send(method, url, JSON.stringify(body), (request) => {
+    request.timeout = timeout;
     request.setRequestHeader("Content-Type", "application/json");
   });
 }
+
+export const get = (url) => send("GET", url, null, () => {});
+export const put = (url, body) => sendJson("PUT", url, body, TIMEOUT_MS);
+
+/** A `timeout` of 0 waits for as long as it takes. */
+export const post = (url, body = {}, timeout = TIMEOUT_MS) => sendJson("POST", url, body, timeout);
 
 export function putFile(url, file, onProgress) {
   return send("PUT", url, file, (request) => {

@@ -2,8 +2,10 @@
 
 import { post, putFile } from "./api.js";
 import { fromDrop, fromPicker } from "./dropped.js";
+import { counted } from "./wording.js";
 
 const AT_ONCE = 3;
+const ROLES = ["labels", "masks", "nucleus_masks"]; // each has a file input of that id
 
 const byId = (id) => document.getElementById(id);
 const form = byId("import");
@@ -23,12 +25,24 @@ function choose(files) {
 
 const differ = (a, b) => a && (a.size !== b.size || a.lastModified !== b.lastModified);
 const bytes = (items) => items.reduce((sum, { file }) => sum + file.size, 0);
+const isCellposeMask = ({ name }) => /_cp_masks\.(tiff?|png)$/i.test(name);
 
 function showChosen() {
   const megabytes = Math.max(0.1, bytes([...chosen.values()]) / 1e6).toFixed(1);
-  const files = `${chosen.size.toLocaleString("en")} file${chosen.size === 1 ? "" : "s"}`;
+  const files = counted(chosen.size, "file");
   byId("chosen-text").textContent = `${files} ready (${megabytes} MB)`;
   byId("chosen").hidden = chosen.size === 0;
+  const masks = [...chosen.values()].filter(isCellposeMask);
+  byId("cellpose-count").textContent = counted(masks.length, "Cellpose mask");
+  byId("cellpose").hidden = masks.length === 0;
+}
+
+function filesWithRoles() {
+  const isMask = (item) => byId("use-cellpose").checked && isCellposeMask(item);
+  return [
+    ...[...chosen.values()].map((item) => (isMask(item) ? { ...item, role: "masks" } : item)),
+    ...ROLES.flatMap((role) => fromPicker(byId(role)).map((item) => ({ ...item, role }))),
+  ];
 }
 
 function complain(text) {
@@ -38,10 +52,9 @@ function complain(text) {
 }
 
 async function start() {
-  const labels = fromPicker(byId("labels")).map((item) => ({ ...item, role: "labels" }));
-  const files = [...chosen.values(), ...labels];
+  const files = filesWithRoles();
   const folder = byId("folder")?.value.trim();
-  if (!files.length && !folder) throw new Error("Choose images, or a table of labels, first.");
+  if (!files.length && !folder) throw new Error("Choose images, masks or labels first.");
   const options = {
     nucleus_channel: byId("nucleus-channel").value.trim() || null,
     one_cell_per_image: byId("one-cell").checked,
@@ -80,7 +93,7 @@ function setBusy(busy) {
 
 function forget() {
   chosen.clear();
-  for (const input of [byId("labels"), byId("folder")]) if (input) input.value = "";
+  for (const input of [...ROLES, "folder"].map(byId)) if (input) input.value = "";
   showChosen();
 }
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from celltally.services import images, pictures
+from celltally.services import images, pictures, polygons
 from celltally.services.cells import CellReader
 from celltally.web.access import LARGEST_ID, AsViewer, Reader, RowId, Site
 from celltally.web.api.bodies import Answer
@@ -44,6 +44,15 @@ class CellList(Answer):
     cells: list[CellAnswer]
 
 
+class OutlinedCell(CellAnswer):
+    outline: list[list[float]]
+    nucleus: list[list[float]]
+
+
+class PolygonList(Answer):
+    cells: list[OutlinedCell]
+
+
 @router.get("/images")
 def list_images(
     project: AsViewer,
@@ -59,6 +68,15 @@ def list_cells(image_id: RowId, project: AsViewer, session: Reader, site: Site) 
     image = images.get_image(session, project, image_id)
     cells = CellReader(session, site.folder, project).of_image(image)
     return CellList.model_validate({"cells": cells})
+
+
+@router.get("/images/{image_id}/polygons")
+def list_polygons(image_id: RowId, project: AsViewer, session: Reader, site: Site) -> PolygonList:
+    """The cells with outlines for drawing: rings of `x, y, x, y, ...`, to within about a pixel.
+    `nucleus` is empty where there is none, or where it fills the cell."""
+    image = images.get_image(session, project, image_id)
+    cells = polygons.outlined_cells(session, site.folder, project, image)
+    return PolygonList.model_validate({"cells": list(cells)})
 
 
 @router.get("/images/{image_id}/picture.png", response_class=PngResponse)

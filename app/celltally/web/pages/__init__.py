@@ -2,7 +2,18 @@
 
 from fastapi import APIRouter
 
-from celltally.web.pages import accounts, counts, images, jobs, projects, queue, settings, stages
+from celltally.web.pages import (
+    accounts,
+    counts,
+    images,
+    jobs,
+    outlines,
+    projects,
+    queue,
+    reviews,
+    settings,
+    stages,
+)
 from celltally.web.pages.rendering import error_page
 
 __all__ = ["error_page", "router"]
@@ -10,5 +21,5 @@ __all__ = ["error_page", "router"]
 router = APIRouter(include_in_schema=False)
 router.include_router(accounts.router)
 router.include_router(projects.router)
-for module in (images, stages, queue, counts, jobs, settings):
+for module in (images, outlines, reviews, stages, queue, counts, jobs, settings):
     router.include_router(module.router, prefix="/projects/{name}")

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from fastapi import APIRouter, Response
 
-from celltally.services import images, imports, projects, stages
+from celltally.services import images, imports, jobs, projects, reviews, stages
 from celltally.services.cells import CellReader, CellRow
 from celltally.web.access import AsViewer, Reader, RowId, Site
 from celltally.web.pages.paging import page_of
@@ -12,7 +12,6 @@ from celltally.web.pages.rendering import Visit
 
 router = APIRouter()
 THUMBNAILS = 24
-MOST_MARKS = 10_000  # more would be too small to read, and slow to draw
 
 
 @router.get("/images")
@@ -41,12 +40,15 @@ def show_image(
     by_stage: dict[str | None, list[CellRow]] = defaultdict(list)
     for cell in CellReader(session, site.folder, project).of_image(image):
         by_stage[cell.stage].append(cell)
+    listed = stages.list_stages(session, project)
     return visit.render(
         "image",
         project,
         image=image,
         neighbours=images.neighbours(session, project, image),
-        stages=stages.list_stages(session, project),
+        stages=listed,
+        marks={stage.name: {"key": stage.key, "colour": stage.colour} for stage in listed},
         by_stage=by_stage,
-        marked=image.cell_count <= MOST_MARKS,
+        labels_to_review=reviews.count_open(session, project),
+        busy=jobs.count_open(session, project) > 0,
     )

@@ -25,7 +25,7 @@ def act_on_job(
     action: Literal["cancel", "retry"],
     project: AsManager,
     site: Site,
-    back: Literal["jobs", "images"] = "jobs",
+    back: Literal["jobs", "images", "outlines"] = "jobs",
 ) -> Response:
     # A job may change its state just before the click; the page then shows what became of it.
     with suppress(ConflictError), site.database.write() as session:

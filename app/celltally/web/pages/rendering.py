@@ -50,8 +50,9 @@ class _Visit:
         self, tab: str, project: Project, problem: Exception | None = None, **context: object
     ) -> Response:
         """A page of a project, from `templates/project/{tab}.html`."""
-        manages = projects.role_in(self.session, self.user, project) == "manager"
-        shared = {"user": self.user, "project": project, "manages": manages}
+        role = projects.role_in(self.session, self.user, project)
+        may = {"manages": role == "manager", "labels": role in ("labeller", "manager")}
+        shared = {"user": self.user, "project": project, **may}
         return render(f"project/{tab}.html", problem, **shared, **context)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project, Stage
-from celltally.services import counts, jobs, projects, stages
+from celltally.services import counts, jobs, projects, segmentation, stages
 from celltally.storage.folder import DataFolder
 
 # What a row of counts is split into: every source but "none", which has no stage.
@@ -19,7 +19,8 @@ class Standing:
     rows: list[counts.CountRow]  # of the whole project, one for each stage
     sources: dict[str, int]  # `not a cell` included
     unpredictable: list[Stage]
-    importing: bool
+    outlines: segmentation.Status
+    importing: bool  # or outlining again
     learning: bool
     stopped: Job | None  # the latest learning, if it failed or was cancelled
 
@@ -29,14 +30,15 @@ def standing(session: Session, folder: DataFolder, project: Project) -> Standing
     counted = counts.count(session, folder, project, "project")
     rows, listed = list(counted.rows()), list(counted.stages)
     latest = jobs.list_jobs(session, project)
-    learning = [job for job in latest if job.kind != "import"]
+    learning = [job for job in latest if job.kind in ("train", "score")]
     return Standing(
         summary=summary,
         stages=listed,
         rows=rows,
         sources={source: sum(getattr(row, source) for row in rows) for source in SOURCES},
         unpredictable=stages.unpredictable(listed, summary.model),
-        importing=any(job.kind == "import" and job.state in jobs.OPEN for job in latest),
+        outlines=segmentation.status(session, project),
+        importing=any(job not in learning and job.state in jobs.OPEN for job in latest),
         learning=any(job.state in jobs.OPEN for job in learning),
         stopped=next((job for job in learning[:1] if job.state in ("failed", "cancelled")), None),
     )

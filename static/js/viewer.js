@@ -1,0 +1,121 @@
+// A field that pans and zooms, with its cells drawn over it. Points are [x, y] in the image's
+// pixels, and whole numbers are the centres of pixels.
+
+const LARGEST_PICTURE = 4096;
+const SMALLEST_PICTURE = 16;
+const MOST_MARKS = 10_000; // more would be too small to read, and slow to draw
+const CLOSE_UP_CELLS = 10; // how many cell widths a close-up shows
+
+function svg(name, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
+  element.append(...children);
+  return element;
+}
+
+const pathOf = (rings) => rings.map((ring) => `M${ring.join(" ")}Z`).join("");
+const pointOf = ({ lat, lng }) => [lng, lat];
+
+function boxOf(rings) {
+  const along = (axis) => rings.flatMap((ring) => ring.filter((_, index) => index % 2 === axis));
+  const [xs, ys] = [along(0), along(1)];
+  return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
+}
+
+function titleOf({ number, stage, source, confidence, on_border }) {
+  const by = source === "human" ? "labelled by a person" : `${Math.floor(100 * confidence)}% sure`;
+  const facts = [stage ? `${stage}, ${by}` : "no stage yet", on_border && "on the border"];
+  return `Cell ${number}: ${facts.filter(Boolean).join(", ")}`;
+}
+
+export class Viewer {
+  #bounds;
+  #stages;
+  #cells = [];
+  #cellWidth = 20;
+  #outlines = svg("g", { class: "outlines" });
+  #marks = svg("g", { class: "marks" });
+  #sketch = svg("polyline", { class: "sketch" });
+
+  /** `stages` gives each stage's `key` and `colour`, by name. */
+  constructor(element, pictureUrl, width, height, stages) {
+    this.#stages = new Map(Object.entries(stages));
+    this.#bounds = L.latLngBounds([-0.5, -0.5], [height - 0.5, width - 0.5]);
+    this.map = L.map(element, {
+      crs: L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) }),
+      minZoom: -8,
+      zoomSnap: 0,
+      zoomAnimation: false,
+      wheelPxPerZoomLevel: 90,
+      keyboardPanDelta: 20,
+      doubleClickZoom: false,
+      boxZoom: false,
+      inertia: false,
+      attributionControl: false,
+    });
+    this.fit();
+    this.map.setMinZoom(this.map.getZoom() - 1).setMaxZoom(Math.max(this.map.getZoom() + 1, 5));
+    const size = Math.min(Math.max(width, height, SMALLEST_PICTURE), LARGEST_PICTURE);
+    this.picture = L.imageOverlay(`${pictureUrl}?outlines=false&size=${size}`, this.#bounds);
+    this.picture.addTo(this.map);
+    const frame = { viewBox: `-0.5 -0.5 ${width} ${height}`, preserveAspectRatio: "none" };
+    const drawing = svg("svg", frame, this.#outlines, this.#marks, this.#sketch);
+    L.svgOverlay(drawing, this.#bounds).addTo(this.map);
+  }
+
+  fit() {
+    this.map.fitBounds(this.#bounds, { animate: false });
+  }
+
+  closeUp([x, y]) {
+    const reach = (CLOSE_UP_CELLS * this.#cellWidth) / 2;
+    const around = L.latLngBounds([y - reach, x - reach], [y + reach, x + reach]);
+    this.map.fitBounds(around, { animate: false });
+  }
+
+  show(cells) {
+    this.#cells = cells.map((cell) => ({ ...cell, box: boxOf(cell.outline) }));
+    const widths = this.#cells.map(({ box }) => box[2] - box[0]).sort((a, b) => a - b);
+    this.#cellWidth = widths[widths.length >> 1] || this.#cellWidth;
+    this.#marks.setAttribute("font-size", this.#cellWidth * 0.4);
+    this.#outlines.replaceChildren();
+    this.#marks.replaceChildren();
+    for (const cell of this.#cells) this.#draw(cell);
+  }
+
+  #draw(cell) {
+    const look = { class: cell.on_border ? "cell border" : "cell", "data-cell": cell.id };
+    cell.path = svg("path", { ...look, d: pathOf(cell.outline) }, svg("title", {}, titleOf(cell)));
+    if (cell.nucleus.length) {
+      this.#outlines.append(svg("path", { class: "nucleus", d: pathOf(cell.nucleus) }));
+    }
+    this.#outlines.append(cell.path);
+    const stage = this.#stages.get(cell.stage);
+    if (stage && this.#cells.length <= MOST_MARKS) {
+      const place = { x: cell.x, y: cell.y, fill: stage.colour };
+      this.#marks.append(svg("text", place, stage.key || "•"));
+    }
+  }
+
+  cellAt([x, y]) {
+    const near = ({ box }) => box[0] <= x && box[1] <= y && x <= box[2] && y <= box[3];
+    return this.#cells.find((cell) => near(cell) && cell.path.isPointInFill(new DOMPoint(x, y)));
+  }
+
+  pointAt(event) {
+    return pointOf(this.map.mouseEventToLatLng(event));
+  }
+
+  get centre() {
+    return pointOf(this.map.getCenter());
+  }
+
+  highlight(ids) {
+    for (const { id, path } of this.#cells) path.classList.toggle("picked", ids.includes(id));
+  }
+
+  /** A line over the picture. A single point shows as a dot. */
+  sketch(points) {
+    this.#sketch.setAttribute("points", [...points.slice(0, 1), ...points].join(" "));
+  }
+}
