@@ -26,17 +26,20 @@ def load(data):
     ]
 
 
-def outline_all(images, choices=DEFAULTS, one_cell=False):
-    """The outlines of (C, H, W) images that are imported together, by the product's steps."""
+def recipes_for(images, choices=DEFAULTS, one_cell=False):
+    """The recipe of each of some (C, H, W) images that are imported together, by the product's steps."""
     surveys = [survey(pixels, False, one_cell) for pixels in images]
     sets, profiles = assign_sets(surveys, [None] * len(images), [])
     recipes = []
     for index in range(len(profiles)):
         members = [pixels for pixels, own in zip(images, sets, strict=True) if own == index]
         recipes.append(calibrate(members, False, one_cell, choices, []))
-    return [
-        segment(pixels, recipes[own], choices) for pixels, own in zip(images, sets, strict=True)
-    ]
+    return [recipes[own] for own in sets]
+
+
+def outline_all(images, choices=DEFAULTS, one_cell=False):
+    recipes = recipes_for(images, choices, one_cell)
+    return [segment(*pair, choices) for pair in zip(images, recipes, strict=True)]
 
 
 def matches(found, truth):
@@ -89,11 +92,21 @@ def noisy(plane, mask, rng):
     return (10 * (plane + rng.normal(300, contrast / 5, plane.shape))).astype(np.uint16), mask
 
 
+def speckled(plane, mask, rng):
+    """Grain a tenth of a nucleus wide, of which the brightest stands out as foci."""
+    width = np.sqrt(np.count_nonzero(mask) / len(np.unique(mask)))
+    grain = cv2.GaussianBlur(rng.standard_normal(plane.shape), (0, 0), max(0.7, width / 20))
+    dark = np.median(plane[mask == 0])
+    gain = np.where(mask > 0, np.exp(0.35 * grain / grain.std()), 1)
+    return (20 * (dark + (plane - dark) * gain).clip(0)).astype(np.uint16), mask
+
+
 SPOILERS = {
     **{f"Rescaled by {factor}": rescaled(factor) for factor in (0.5, 2, 3)},
     "Dimmed": dimmed,
     "Shaded": shaded,
     "Noisy": noisy,
+    "Speckled": speckled,
 }
 
 

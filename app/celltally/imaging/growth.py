@@ -1,13 +1,15 @@
 """Grow all nuclei at once inside the cell regions."""
 
-from itertools import cycle
+from itertools import cycle, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 
-def grow(nuclei: NDArray[np.int32], regions: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """Give each pixel of `regions` the number of the nucleus that reaches it first.
+def grow(
+    nuclei: NDArray[np.int32], regions: NDArray[np.bool_], reach: int | None = None
+) -> NDArray[np.int32]:
+    """Give each pixel of `regions` the number of the nucleus that reaches it first, in `reach` steps.
 
     Only the moving front is visited, so the time is linear in the area. Steps to four and to
     eight neighbours alternate: the front is then an octagon, which is close to a circle.
@@ -17,11 +19,12 @@ def grow(nuclei: NDArray[np.int32], regions: NDArray[np.bool_]) -> NDArray[np.in
     width = cells.shape[1]
     sides = [-width, -1, 1, width]
     corners = [-width - 1, -width + 1, width - 1, width + 1]
-    steps = cycle([sides, sides + corners])
     older, newer = np.empty(0, np.intp), np.flatnonzero(cells)
     # A pixel stays in the front for two steps, so that it gets its turn at the corners.
-    while (front := np.concatenate([older, newer])).size:
-        older, newer = newer, _advance(cells, free, front, next(steps))
+    for offsets in islice(cycle([sides, sides + corners]), reach):
+        if (front := np.concatenate([older, newer])).size == 0:
+            break
+        older, newer = newer, _advance(cells, free, front, offsets)
     return cells[1:-1, 1:-1].copy()
 
 

@@ -42,6 +42,7 @@ def describe(labels: Labels, count: int, height: Plane, light: Plane, weight: Pl
     borders = np.zeros((len(here), TOP + 1), order="F")
     borders[:, COUNT] = 1
     borders[:, LIGHT] = np.minimum(planes[1].take(here), planes[1].take(there))
+    borders[:, WEIGHT] = (planes[2].take(here) + planes[2].take(there)) / 2
     borders[:, TOP] = np.minimum(planes[0].take(here), planes[0].take(there))
     pairs = np.stack([labels.take(here), labels.take(there)], axis=1)
     return Regions(np.arange(count + 1), table, *_distinct(pairs, borders))
@@ -49,7 +50,7 @@ def describe(labels: Labels, count: int, height: Plane, light: Plane, weight: Pl
 
 def merge(regions: Regions, affinity: Callable[[Regions], Table]) -> Regions:
     """Join neighbours of positive affinity, in rounds in which each region joins its best one."""
-    while (scores := affinity(regions)).max(initial=0) > 0:
+    while len(regions.pairs) and (scores := affinity(regions)).max() > 0:
         regions = joined(regions, _best_pairs(regions, scores))
     return regions
 
@@ -60,7 +61,9 @@ def joined(regions: Regions, pairs: NDArray[Any]) -> Regions:
     target, table = np.arange(len(regions.table)), regions.table.copy()
     target[gone] = kept
     table[kept], table[gone] = combined(table[kept], table[gone]), 0
-    return Regions(target[regions.owners], table, *_distinct(target[regions.pairs], regions.borders))
+    return Regions(
+        target[regions.owners], table, *_distinct(target[regions.pairs], regions.borders)
+    )
 
 
 def combined(first: Table, second: Table) -> Table:
@@ -85,7 +88,7 @@ def _distinct(pairs: NDArray[Any], borders: Table) -> tuple[NDArray[Any], Table]
     keys = np.minimum(first, second) << 32 | np.maximum(first, second)
     keys, rows = np.unique(keys[apart], return_inverse=True)
     summed = np.zeros((len(keys), TOP + 1))
-    for column in (COUNT, LIGHT):
+    for column in (COUNT, LIGHT, WEIGHT):
         summed[:, column] = np.bincount(rows, borders[:, column][apart], len(keys))
     np.maximum.at(summed[:, TOP], rows, borders[:, TOP][apart])
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1), summed

@@ -14,8 +14,7 @@ GROUND_STEPS = 15  # the ground is worked out on a grid with this many steps to 
 def despeckled(plane: NDArray[Any]) -> Plane:
     """A 3×3 median: it removes hot pixels and leaves edges where they are."""
     if plane.dtype not in (np.uint8, np.uint16):
-        plane = np.nan_to_num(plane.clip(-LARGEST, LARGEST) if plane.dtype.kind == "f" else plane)
-        plane = plane.astype(np.float32)
+        plane = _finite(plane)
     return np.asarray(cv2.medianBlur(np.ascontiguousarray(plane), 3), np.float32)
 
 
@@ -62,6 +61,19 @@ def spread(values: NDArray[Any], share: float = 0.5) -> float:
     sizes = np.abs(values.ravel()[:: values.size // 20_000 * 2 + 1])
     count = max(1, int(share * sizes.size))
     return float(np.partition(sizes, count - 1)[:count].mean()) / (0.65 * share)
+
+
+def pixel_noise(plane: NDArray[Any]) -> float:
+    """The standard deviation of single pixels, from steps between neighbours in some rows."""
+    rows = _finite(plane[:: max(1, plane.size // 20_000)])
+    return spread(rows[:, 1:] - rows[:, :-1], 0.8) / 1.5 if rows.shape[1] > 1 else 0.0
+
+
+def _finite(plane: NDArray[Any]) -> Plane:
+    if plane.dtype.kind == "f":
+        wide = plane.astype(np.promote_types(plane.dtype, np.float32), copy=False)
+        plane = np.nan_to_num(wide.clip(-LARGEST, LARGEST))
+    return plane.astype(np.float32)
 
 
 def filled(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:

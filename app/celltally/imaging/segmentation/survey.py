@@ -11,7 +11,7 @@ from celltally.imaging.segmentation.planes import Plane, despeckled, spread
 GLANCE = 256  # pixels to a side that are enough to tell the polarity
 WINDOW = 1024  # and to tell the size
 CLEAR_RATIO = 1.5  # between the two tails of the histogram
-LIT_PHOTOGRAPH = 110  # the median of an 8-bit colour picture taken against a lamp is above this
+LIT_PHOTOGRAPH = 70  # most values of an 8-bit colour picture taken against a lamp exceed this
 NOISE_MARGIN = 6.0
 DIAMETER_IN_STEPS = 2.0  # of the level of the pyramid at which discs stand out most
 

@@ -1,5 +1,10 @@
 """Bright cells on a dark ground."""
 
-from celltally.imaging.segmentation.paper import calibrate, find_nuclei, grow_cells, segment
+from celltally.imaging.segmentation.fluorescent.method import (
+    calibrate,
+    find_nuclei,
+    grow_cells,
+    segment,
+)
 
 __all__ = ["calibrate", "find_nuclei", "grow_cells", "segment"]

@@ -1,0 +1,155 @@
+"""Find out which channels show cell bodies, and grow the nuclei into them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from celltally.imaging.growth import grow
+from celltally.imaging.segmentation.basins import Labels
+from celltally.imaging.segmentation.fluorescent.nuclei import Nuclei
+from celltally.imaging.segmentation.planes import (
+    Plane,
+    blurred,
+    despeckled,
+    filled,
+    ground,
+    pixel_noise,
+)
+from celltally.imaging.segmentation.survey import CLEAR_RATIO, tail_ratio
+
+Mask = NDArray[np.uint8]
+# A channel's body: {"channel": index, "kind": "lit" or "brightfield", "light": over the nuclei's}
+Body = dict[str, Any]
+
+GROUND_SPAN, REACH, RIM = 8.0, 3.0, 0.12  # in nuclear diameters
+COLLAR = (0.15, 0.35)  # from a nucleus's edge: beyond its glow, within most bodies
+OWN_EDGE, OTHER_EDGE = 0.5, 0.3  # of the collar's light, in the nucleus channel and in others
+DIMMEST_OWN_BODY = 0.15  # of the nuclei's light; less is haze
+NOISE_MARGIN = 1.5  # standard deviations of single pixels, which smoothing cuts to under a third
+
+
+def find_bodies(
+    images: Sequence[NDArray[Any]], found: Sequence[Nuclei], own: int, diameter: float
+) -> list[Body]:
+    """`found` holds the nuclei of each image, none empty; `own` is their channel."""
+    distances = [_distance_from(nuclei.labels) / diameter for nuclei in found]
+    bodies = []
+    for channel in sorted(range(len(images[0])), key=lambda channel: channel == own):
+        planes = [image[channel] for image in images]
+        if channel == own:
+            body = None if bodies else _own_body(planes, found, distances, diameter)
+        else:
+            body = _other_body(planes, found, distances, diameter)
+        bodies += [{"channel": channel, **body}] if body else []
+    return bodies
+
+
+def body_mask(pixels: NDArray[Any], bodies: Sequence[Body], diameter: float, light: float) -> Mask:
+    """Thresholds follow the nuclei's `light`: the exposure changes that, and few treatments do."""
+    mask = np.zeros(pixels.shape[1:], np.uint8)
+    for body in bodies:
+        plane = pixels[body["channel"]]
+        if body["kind"] == "brightfield":
+            mask |= _relief_mask(plane, diameter)
+        else:
+            least = max(body["edge"] * light, NOISE_MARGIN * pixel_noise(plane))
+            mask |= body_light(plane, diameter) > least
+    return mask
+
+
+def grown(nuclei: Labels, mask: Mask, diameter: float) -> Labels:
+    """Every nucleus gets a rim at least, so that a dark cytoplasm can be measured too."""
+    mask = mask | cv2.dilate((nuclei > 0).view(np.uint8), _disc(max(2, RIM * diameter)))
+    mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(1)), np.uint8)
+    return grow(nuclei, mask.view(bool), round(REACH * diameter))
+
+
+def _disc(radius: float) -> NDArray[Any]:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
+
+
+def _distance_from(labels: Labels) -> NDArray[Any]:
+    return cv2.distanceTransform((labels == 0).view(np.uint8), cv2.DIST_L2, 5)
+
+
+def _collar(distance: NDArray[Any]) -> NDArray[np.bool_]:
+    return (distance > COLLAR[0]) & (distance <= COLLAR[1])
+
+
+def body_light(plane: NDArray[Any], diameter: float) -> Plane:
+    smooth = blurred(despeckled(plane), max(0.6, 0.04 * diameter))
+    return smooth - ground(smooth, GROUND_SPAN * diameter)
+
+
+def _relief(plane: NDArray[Any], diameter: float) -> Plane:
+    """In transmitted light a cell is darker here and brighter there than the even ground."""
+    smooth = despeckled(plane)
+    level = np.median(smooth[::3, ::3])
+    if min(plane.shape) > GROUND_SPAN * diameter:
+        level = cv2.blur(smooth, (round(3 * diameter) | 1,) * 2)
+    return blurred(np.abs(smooth - level), max(0.6, 0.04 * diameter))
+
+
+def _relief_mask(plane: NDArray[Any], diameter: float) -> Mask:
+    relief = _relief(plane, diameter)
+    few = np.sort(relief[::2, ::2], axis=None)
+    least = max(3 * few[few.size // 5], 0.25 * few[int(0.97 * few.size)])
+    mask = cv2.morphologyEx((relief > least).view(np.uint8), cv2.MORPH_CLOSE, _disc(RIM * diameter))
+    return filled(np.asarray(mask, np.uint8))
+
+
+def _near_and_far(
+    planes: Sequence[Plane], distances: Sequence[NDArray[Any]], inner: float
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The values from `inner` to the collar's outer edge, and those in the farthest tenth."""
+    pairs = list(zip(planes, distances, strict=True))
+    near = [plane[(away > inner) & (away <= COLLAR[1])] for plane, away in pairs]
+    far = [plane[away >= np.quantile(away[::4, ::4], 0.9)] for plane, away in pairs]
+    return np.concatenate(near), np.concatenate(far)
+
+
+def _other_body(
+    planes: Sequence[NDArray[Any]],
+    found: Sequence[Nuclei],
+    distances: Sequence[NDArray[Any]],
+    diameter: float,
+) -> Body | None:
+    """A channel shows bodies if it is livelier on and around the nuclei than far from them."""
+    transmitted = np.median([tail_ratio(plane) for plane in planes]) < CLEAR_RATIO
+    if transmitted and _has_bright_ground(planes):
+        near, far = _near_and_far([_relief(plane, diameter) for plane in planes], distances, -1)
+        return {"kind": "brightfield"} if near.mean() > 2 * far.mean() else None
+    lights = [body_light(p, diameter) / one.light for p, one in zip(planes, found, strict=True)]
+    (near, far), (collar, _) = (_near_and_far(lights, distances, at) for at in (-1, COLLAR[0]))
+    if collar.size == 0 or np.median(near) <= 1.5 * max(0, np.median(far)):
+        return None
+    return {"kind": "lit", "edge": OTHER_EDGE * float(np.quantile(collar, 0.6))}
+
+
+def _has_bright_ground(planes: Sequence[NDArray[Any]]) -> bool:
+    """Unlike a confluent layer of fluorescent cells, which has no long bright tail either."""
+    darks, middles = np.array([np.quantile(despeckled(p), [0.1, 0.5]) for p in planes]).T
+    return bool(np.median(darks) > 0.7 * np.median(middles))
+
+
+def _own_body(
+    planes: Sequence[NDArray[Any]],
+    found: Sequence[Nuclei],
+    distances: Sequence[NDArray[Any]],
+    diameter: float,
+) -> Body | None:
+    """A body is a terrace with an edge of its own, whereas glow thins out steadily.
+
+    So more pixels lie near the collar's level than near half of it.
+    """
+    lights = [body_light(p, diameter) / one.light for p, one in zip(planes, found, strict=True)]
+    collar, _ = _near_and_far(lights, distances, COLLAR[0])
+    if collar.size == 0 or (level := float(np.median(collar))) < DIMMEST_OWN_BODY:
+        return None
+    pairs = zip(lights, distances, strict=True)
+    around = np.concatenate([light[(away > 0) & (away < 1.5)] for light, away in pairs]) / level
+    dark, edge, terrace = (np.count_nonzero(np.abs(around - at) < 0.15) for at in (0.1, 0.45, 0.9))
+    return {"kind": "lit", "edge": OWN_EDGE * level} if min(dark, terrace) > 1.3 * edge else None

@@ -1,0 +1,77 @@
+"""Measure the nuclei of a set, by outlining some until the ruler agrees with what it finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from celltally.imaging.segmentation.fluorescent.nuclei import Ruler, outline_nuclei
+from celltally.imaging.segmentation.survey import busiest_windows, object_size
+
+UNKNOWN, SMALLEST = 20.0, 4.0  # diameters in pixels; the first is for a set with nothing in it
+WINDOW_SIDE = 16  # diameters
+ROUNDS, SETTLED = 4, 0.12
+SECOND_LOOK = 3.0  # times the first size, in case that was the size of specks in the nuclei
+MORE_LIGHT = 1.6  # what the larger objects must hold to be preferred
+SPECKS_IN_ONE = 60  # with more, the larger object is a tissue
+NUCLEUS_IN_BODY = 0.08  # the least share of a cell's area that its one nucleus takes
+
+
+@dataclass(frozen=True)
+class Reading:
+    diameter: float
+    density: float  # objects in a pixel
+    light: float  # that well-shaped objects hold, for each pixel
+
+
+def windows(images: Sequence[NDArray[Any]], diameter: float) -> list[NDArray[Any]]:
+    side = max(384, round(WINDOW_SIDE * diameter))
+    return [
+        part for image in images for part in busiest_windows(image, side, 1 + (len(images) < 3))
+    ]
+
+
+def typical_diameter(planes: Sequence[NDArray[Any]], one_cell: bool) -> float:
+    if one_cell:
+        return _settle(planes, max(SMALLEST, median(min(p.shape) for p in planes) / 3)).diameter
+    sizes = [size for size in map(object_size, planes) if size]
+    small = _settle(planes, median(sizes) if sizes else UNKNOWN)
+    large = _settle(planes, SECOND_LOOK * small.diameter, 1.5 * small.diameter)
+    return large.diameter if _holds_specks(large, small) else small.diameter
+
+
+def _holds_specks(large: Reading, small: Reading) -> bool:
+    if large.light <= MORE_LIGHT * small.light:
+        return False
+    inside = small.density / large.density
+    is_body = 0.7 < inside < 1.5 and (small.diameter / large.diameter) ** 2 > NUCLEUS_IN_BODY
+    return inside < SPECKS_IN_ONE and not is_body
+
+
+def _settle(planes: Sequence[NDArray[Any]], diameter: float, least: float = 0) -> Reading:
+    """A reading that falls below `least` is given up, and holds no light."""
+    for _ in range(ROUNDS):
+        reading = _read(windows(planes, diameter), diameter)
+        if reading.diameter < least:
+            return Reading(reading.diameter, 0, 0)
+        if abs(reading.diameter / diameter - 1) < SETTLED:
+            break
+        diameter = reading.diameter
+    return reading
+
+
+def _read(planes: Sequence[NDArray[Any]], diameter: float) -> Reading:
+    found = [outline_nuclei(plane, Ruler(diameter)) for plane in planes]
+    areas = np.concatenate([one.areas for one in found])
+    if areas.size == 0:
+        return Reading(diameter, 0, 0)
+    fit = np.concatenate([np.exp(-((one.looks.misfit / 0.25) ** 2)) for one in found])
+    light = np.concatenate([one.looks.light for one in found])
+    # Weighing by width keeps debris and nuclei cut by the border from pulling the size down.
+    area = np.quantile(areas, 0.5, weights=fit * np.sqrt(areas), method="inverted_cdf")
+    pixels = sum(plane.size for plane in planes)
+    width = max(SMALLEST, float(2 * np.sqrt(area / np.pi)))
+    return Reading(width, areas.size / pixels, float(np.sum(fit * areas * light)) / pixels)
