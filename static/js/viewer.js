@@ -4,6 +4,7 @@
 const LARGEST_PICTURE = 4096;
 const SMALLEST_PICTURE = 16;
 const MOST_MARKS = 10_000; // more would be too small to read, and slow to draw
+const MOST_SHADOWS = 1_000; // they set yellow off from a pale smear, but double the drawing
 const CLOSE_UP_CELLS = 10; // how many cell widths a close-up shows
 
 function svg(name, attributes, ...children) {
@@ -33,6 +34,7 @@ export class Viewer {
   #stages;
   #cells = [];
   #cellWidth = 20;
+  #picked = [];
   #outlines = svg("g", { class: "outlines" });
   #marks = svg("g", { class: "marks" });
   #sketch = svg("polyline", { class: "sketch" });
@@ -81,6 +83,7 @@ export class Viewer {
     this.#outlines.replaceChildren();
     this.#marks.replaceChildren();
     for (const cell of this.#cells) this.#draw(cell);
+    this.highlight(this.#picked);
   }
 
   #draw(cell) {
@@ -88,6 +91,9 @@ export class Viewer {
     cell.path = svg("path", { ...look, d: pathOf(cell.outline) }, svg("title", {}, titleOf(cell)));
     if (cell.nucleus.length) {
       this.#outlines.append(svg("path", { class: "nucleus", d: pathOf(cell.nucleus) }));
+    }
+    if (this.#cells.length <= MOST_SHADOWS) {
+      this.#outlines.prepend(svg("path", { class: "shadow", d: pathOf(cell.outline) }));
     }
     this.#outlines.append(cell.path);
     const stage = this.#stages.get(cell.stage);
@@ -111,6 +117,7 @@ export class Viewer {
   }
 
   highlight(ids) {
+    this.#picked = ids;
     for (const { id, path } of this.#cells) path.classList.toggle("picked", ids.includes(id));
   }
 

@@ -15,7 +15,7 @@ from celltally.storage.pixels import StoredPixels
 
 SHOWN_CELLS = 24  # the side of the part that is shown, in cell widths,
 SHOWN_PIXELS = 512  # and at least this
-PICTURE_SIZE = 640
+FIELD_SIZE, CROP_SIZE = 640, 192  # near their size on the page, or thin lines would fade
 
 
 def preview(
@@ -34,7 +34,7 @@ def preview(
     pixels = _middle(pixels, side + side // 2)
     outlines = recipes.segment(pixels, recipe, choices)
     cells, nuclei = _middle(outlines.cells, side), _middle(outlines.nuclei, side)
-    picture = display.draw_field(_middle(pixels, side), look, PICTURE_SIZE)
+    picture = display.draw_field(_middle(pixels, side), look, CROP_SIZE if one_cell else FIELD_SIZE)
     display.draw_outlines(picture, cells, nuclei)
     return display.as_png(picture), len(np.unique(cells[cells > 0]))
 

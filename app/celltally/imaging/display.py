@@ -14,6 +14,7 @@ WHITE, NUCLEUS_BLUE = (255, 255, 255), (40, 90, 255)
 STAINS = ((0, 255, 60), (255, 40, 160), (255, 200, 0), (0, 220, 220), (255, 90, 0))
 PRIMARIES = ((255, 0, 0), (0, 255, 0), (0, 0, 255))
 CELL_EDGE, NUCLEUS_EDGE = (255, 214, 10), (90, 200, 250)
+SHADOW, SHADOW_ALPHA = (0, 0, 0), 150
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,10 @@ def draw_outlines(picture: Image.Image, cells: NDArray[Any], nuclei: NDArray[Any
     )
     for numbers, colour in ((nuclei, NUCLEUS_EDGE), (cells, CELL_EDGE)):
         shown = numbers[rows][:, columns]
-        picture.paste(colour, mask=Image.fromarray(_edges(shown) & (shown > 0)))
+        edges = _edges(shown)
+        picture.paste(colour, mask=Image.fromarray(edges & (shown > 0)))
+    # Yellow alone is lost on a pale smear.
+    picture.paste(SHADOW, mask=Image.fromarray((edges & (shown == 0)) * np.uint8(SHADOW_ALPHA)))
 
 
 def as_png(picture: Image.Image) -> bytes:

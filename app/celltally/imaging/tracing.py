@@ -5,16 +5,15 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.measure import find_contours
 
 Ring = list[float]  # x, y, x, y, ...; whole numbers are the centres of pixels
-SCALE = 4  # OpenCV runs through the centres of edge pixels; enlarged, these lie near the edge
-TOLERANCE = 0.6  # pixels; enough to straighten the steps of a slanting edge
+TOLERANCE = 0.2  # pixels; so little that every pixel's centre stays on its own side
 
 
 def trace(region: NDArray[Any], top: int, left: int) -> list[Ring]:
     """A ring for each piece and each hole of a mask that starts at this place in its field."""
-    enlarged = (region > 0).view(np.uint8).repeat(SCALE, axis=0).repeat(SCALE, axis=1)
-    contours, _ = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    corners = (cv2.approxPolyDP(contour, TOLERANCE * SCALE, True) for contour in contours)
-    origin = np.array([left, top]) - 0.5 + 0.5 / SCALE
-    return [(ring / SCALE + origin).round(1).ravel().tolist() for ring in corners]
+    padded = cv2.copyMakeBorder((region > 0).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    contours = find_contours(padded, 0.5, fully_connected="high")
+    rings = (cv2.approxPolyDP(c[1:, ::-1].astype(np.float32), TOLERANCE, True) for c in contours)
+    return [(ring + np.array([left - 1, top - 1])).ravel().tolist() for ring in rings]

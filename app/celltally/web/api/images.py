@@ -72,7 +72,7 @@ def list_cells(image_id: RowId, project: AsViewer, session: Reader, site: Site) 
 
 @router.get("/images/{image_id}/polygons")
 def list_polygons(image_id: RowId, project: AsViewer, session: Reader, site: Site) -> PolygonList:
-    """The cells with outlines for drawing: rings of `x, y, x, y, ...`, to within about a pixel.
+    """The cells with outlines for drawing: rings of `x, y, x, y, ...`, between the pixels.
     `nucleus` is empty where there is none, or where it fills the cell."""
     image = images.get_image(session, project, image_id)
     cells = polygons.outlined_cells(session, site.folder, project, image)

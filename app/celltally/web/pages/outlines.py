@@ -10,7 +10,7 @@ from celltally.web.api.outlines import OutlineSettings
 from celltally.web.pages.rendering import Visit
 
 router = APIRouter()
-FIELDS, CROPS = 6, 24  # shown at once
+FIELDS, CROPS = 4, 18  # shown at once
 ROUNDS = 8  # how many different choices of them there are
 
 
