@@ -136,8 +136,11 @@ def test_cells_on_any_edge_are_flagged():
     assert measured.on_border.tolist() == [True, True, True, True, False]
 
 
-@pytest.mark.parametrize("distance", [1, 4])
-def test_cooccurrence_and_correlation_are_scikit_images(distance):
+@pytest.mark.parametrize(
+    ("distance", "names"),
+    [(1, ["correlation_1", "homogeneity", "entropy"]), (4, ["correlation_4"])],
+)
+def test_cooccurrence_and_correlation_are_scikit_images(distance, names):
     pixels = np.random.default_rng(0).random((2, 30, 30)).cumsum(axis=2) % 3
     inside = np.hypot(*np.indices((30, 30)) - 14) < 13
     columns = by_name(measure(pixels, Outlines(np.int32(inside), np.int32(inside))))
@@ -147,9 +150,9 @@ def test_cooccurrence_and_correlation_are_scikit_images(distance):
         graycomatrix(levels, [distance * 2 ** (turn % 2 / 2)], [turn * np.pi / 4], 9, True)[1:, 1:]
         for turn in range(4)
     )
-    for name in ("correlation", "homogeneity", "entropy"):
-        expected = graycoprops(matrix, name)[0, 0]
-        assert columns[f"texture.cell.c1.{name}_{distance}"] == pytest.approx(expected, rel=1e-5)
+    for name in names:
+        expected = graycoprops(matrix, name.split("_")[0])[0, 0]
+        assert columns[f"texture.cell.c1.{name}"] == pytest.approx(expected, rel=1e-5)
     expected = pearson_corr_coeff(*pixels, inside)[0]
     assert columns["correlation.cell.c1_c2.pearson"] == pytest.approx(expected, rel=1e-5)
 

@@ -57,6 +57,21 @@ def test_a_dent_is_measured_in_mean_widths():
     assert found["shape.cell.deepest_dent"] == pytest.approx(20 / 80, abs=0.02)
 
 
+def test_a_square_has_tips_and_a_cut_in_a_disc_is_a_notch():
+    square, cut = features((abs(X) < 50) & (abs(Y) < 50)), features(DISC & ((X < 0) | (Y < 0)))
+    assert square["shape.cell.coarse_tip"] == pytest.approx(1 - 2 * 0.25, abs=0.03)
+    assert square["shape.cell.coarse_notch"] == pytest.approx(0, abs=0.03)
+    assert cut["shape.cell.coarse_notch"] == pytest.approx(1 - 2 * 0.75, abs=0.04)
+
+
+def test_the_ridge_is_even_in_a_band_and_uneven_in_a_chain_of_lobes():
+    bar = (abs(X) < 40) & (abs(Y) < 5)
+    band, chain = features(bar), features(bar | disc(-35, 15) | disc(35, 15))
+    assert (band["shape.cell.ridge_depth"], band["shape.cell.ridge_variation"]) == (1, 0)
+    assert chain["shape.cell.ridge_depth"] < 0.6
+    assert chain["shape.cell.ridge_variation"] > 0.3
+
+
 def test_ratios_compare_the_nucleus_with_its_cell():
     found, without = features(DISC, disc(10, 20)), features(DISC, DISC & False)
     for name, value in {"area": 0.25, "length": 0.5, "thickness": 0.5, "offset": 0.25}.items():
@@ -86,8 +101,8 @@ def test_grain_tells_fine_from_coarse_and_spots_bright_from_dark():
     found = features(
         DISC, pixels=np.array([noise, gaussian_filter(noise, 4), noise > 0.99, noise < 0.99])
     )
-    assert found["texture.cell.c1.grain_1"] > 3 * found["texture.cell.c1.grain_8"]
-    assert found["texture.cell.c2.grain_8"] > 3 * found["texture.cell.c2.grain_1"]
+    assert found["texture.cell.c1.grain_1"] > 3 * found["texture.cell.c1.grain_4"]
+    assert found["texture.cell.c2.grain_4"] > 3 * found["texture.cell.c2.grain_1"]
     assert found["texture.cell.c3.spots"] > 1 > -1 > found["texture.cell.c4.spots"]
 
 

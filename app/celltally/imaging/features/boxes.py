@@ -64,7 +64,8 @@ def _scan(
                 table[count, 3] = y
             row = table[slots[slot]]
             covered -= (row[3] - row[1]) * (row[4] - row[2])
-            row[2], row[3], row[4] = min(row[2], left), y + 1, max(row[4], x)
+            row[2] = left if left < row[2] else row[2]
+            row[3], row[4] = y + 1, x if x > row[4] else row[4]
             covered += (row[3] - row[1]) * (row[4] - row[2])
             row[5] += x - left
             row[6] += nuclear

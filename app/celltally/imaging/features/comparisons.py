@@ -13,40 +13,43 @@ FURTHEST_PARTNER = 5  # all pairs of up to six channels; beyond that, pairs grow
 
 
 @cache
-def channel_pairs(channels: int) -> tuple[tuple[int, int], ...]:
-    return tuple(
+def channel_pairs(channels: int) -> Array:
+    pairs = [
         (first, second)
         for first in range(channels)
         for second in range(first + 1, min(channels, first + FURTHEST_PARTNER + 1))
-    )
+    ]
+    return np.array(pairs, np.intp).reshape(-1, 2)
 
 
 def correlation_features(regions: Regions, intensities: Intensities) -> Columns:
     """(pairs, regions)."""
     scores, means = intensities.scores, intensities.columns["mean"]
     pairs = channel_pairs(len(scores))
-    pearson, colour = np.empty((2, len(pairs), len(regions)))
-    for row, (first, second) in enumerate(pairs):
+    pearson = np.empty((len(pairs), len(regions)))
+    for row, (first, second) in enumerate(pairs.tolist()):
         pearson[row] = regions.means(scores[first] * scores[second])
-        colour[row] = contrast(means[first], means[second])
-    return {"pearson": pearson, "contrast": colour}
+    firsts, seconds = means.take(pairs.T, axis=0)
+    return {"pearson": pearson, "contrast": contrast(firsts, seconds)}
 
 
 def shape_ratios(parts: Compartments, geometry: Geometry, shape: Columns) -> Columns:
     """(cells,), and 0 where there is no nucleus."""
     (cell, nucleus, _), present = parts.index, parts.present[1]
     offsets = np.abs(geometry.centres[nucleus] - geometry.centres[cell])
+    sizes = np.array([shape["area"], shape["max_feret"], shape["thickness"]])
+    area, length, thickness = present * sizes.take(nucleus, axis=1) / sizes.take(cell, axis=1)
     return {
-        "nuclear_area": present * shape["area"][nucleus] / shape["area"][cell],
-        "nuclear_length": present * shape["max_feret"][nucleus] / shape["max_feret"][cell],
-        "nuclear_thickness": present * shape["thickness"][nucleus] / shape["thickness"][cell],
+        "nuclear_area": area,
+        "nuclear_length": length,
+        "nuclear_thickness": thickness,
         "nuclear_offset": 2 * offsets / shape["equivalent_diameter"][cell],
     }
 
 
 def nuclear_contrast(parts: Compartments, values: Array) -> Array:
-    """(channels, cells), from (channels, regions)."""
-    return contrast(values[:, parts.index[1]], values[:, parts.index[2]])
+    """(..., cells), from (..., regions)."""
+    return contrast(values.take(parts.index[1], axis=-1), values.take(parts.index[2], axis=-1))
 
 
 def contrast(first: Array, second: Array) -> Array:

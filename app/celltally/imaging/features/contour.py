@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from celltally.imaging.features.curvature import curvature_features
 from celltally.imaging.features.depth import PIXEL
 from celltally.imaging.features.geometry import Geometry
 from celltally.imaging.features.hull import convex_areas
@@ -11,6 +12,7 @@ from celltally.imaging.features.regions import Columns, ratio
 DIRECTIONS = 32
 ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 COSINES, SINES = np.cos(ANGLES), np.sin(ANGLES)
+EVENLY = np.full(DIRECTIONS // 2, 2 / DIRECTIONS)
 HARMONICS = 16
 WAVES = {"waves_2": 1, "waves_3": 2, "waves_4": 3, "waves_5_7": 4, "waves_8_16": 7}  # first column
 
@@ -25,21 +27,21 @@ def contour_features(geometry: Geometry) -> Columns:
         "solidity": regions.areas / convex_areas(regions, starts, edge),
         **_calipers(geometry, offsets, starts, counts),
         **_radii(offsets, starts, counts),
+        **curvature_features(regions, starts, edge),
     }
 
 
 def _calipers(geometry: Geometry, offsets: Array, starts: Array, counts: Array) -> Columns:
-    reach, dents = np.full((len(counts), DIRECTIONS), -np.inf), np.empty(len(offsets))
-    _reach(starts, offsets.real.copy(), offsets.imag.copy(), COSINES, SINES, reach, dents)
+    reach, dents = np.zeros((len(counts), DIRECTIONS)), np.zeros(len(counts))
+    _reach(starts, offsets, reach, dents)
     widths = reach[:, : DIRECTIONS // 2] + reach[:, DIRECTIONS // 2 :] + 1
-    longest, narrowest, mean = widths.max(axis=1), widths.min(axis=1), widths.mean(axis=1)
+    longest, narrowest, mean = widths.max(axis=1), widths.min(axis=1), widths.dot(EVENLY)
     return {
         "max_feret": longest,
         "min_feret": narrowest,
         "feret_ratio": narrowest / longest,
         "convexity": np.pi * mean / geometry.perimeters,
-        "deepest_dent": np.maximum.reduceat(dents, starts[:-1]) / mean,
-        "mean_dent": np.add.reduceat(dents, starts[:-1]) / (counts * mean),
+        "deepest_dent": dents / mean,
     }
 
 
@@ -49,7 +51,7 @@ def _radii(offsets: Array, starts: Array, counts: Array) -> Columns:
     means = (np.add.reduceat(radii, firsts) / counts).repeat(counts)
     bumps = ratio(radii - means, means)
     spectrum = np.zeros((len(counts), HARMONICS), np.complex128)
-    _transform(starts, ratio(offsets, radii.round(9)), bumps, spectrum)
+    _transform(starts, offsets / (radii + 1e-9), bumps, spectrum)
     power = np.add.reduceat(np.abs(spectrum) ** 2, list(WAVES.values()), axis=1)
     return {
         "radius_variation": np.sqrt(np.add.reduceat(bumps**2, firsts) / counts),
@@ -60,22 +62,20 @@ def _radii(offsets: Array, starts: Array, counts: Array) -> Columns:
 
 
 @kernel
-def _reach(
-    starts: Array, xs: Array, ys: Array, cosines: Array, sines: Array, reach: Array, dents: Array
-) -> None:
-    """How far each region reaches in each direction, and each pixel's gap to the nearest jaw."""
+def _reach(starts: Array, offsets: Array, reach: Array, dents: Array) -> None:
+    """How far each region reaches in each direction, and the widest gap to the nearest jaw."""
     for r in range(len(reach)):
         for p in range(starts[r], starts[r + 1]):
-            x, y = xs[p], ys[p]
-            for k in range(len(sines)):
-                along, furthest = x * cosines[k] + y * sines[k], reach[r, k]
+            x, y = offsets[p].real, offsets[p].imag
+            for k in range(DIRECTIONS):
+                along, furthest = x * COSINES[k] + y * SINES[k], reach[r, k]
                 reach[r, k] = along if along > furthest else furthest
         for p in range(starts[r], starts[r + 1]):
-            x, y, dent = xs[p], ys[p], np.inf
-            for k in range(len(sines)):
-                gap = reach[r, k] - (x * cosines[k] + y * sines[k])
+            x, y, dent = offsets[p].real, offsets[p].imag, np.inf
+            for k in range(DIRECTIONS):
+                gap = reach[r, k] - (x * COSINES[k] + y * SINES[k])
                 dent = gap if gap < dent else dent
-            dents[p] = dent
+            dents[r] = dent if dent > dents[r] else dents[r]
 
 
 @kernel

@@ -25,7 +25,7 @@ class Geometry:
     def of(cls, regions: Regions) -> Self:
         centres = regions.means(regions.columns) + 1j * regions.means(regions.rows)
         depths, perimeters = depths_and_perimeters(regions)
-        deepest = np.maximum.reduceat(depths, regions.starts[:-1].view(np.int64))
+        deepest = np.maximum.reduceat(depths, regions.firsts)
         moments = _ring_moments(regions, centres, depths, deepest, np.ones((1, len(depths))))
         return cls(regions, centres, depths, deepest, perimeters, moments[:, :, 0])
 
@@ -41,7 +41,7 @@ def _ring_moments(
     regions: Regions, centres: Array, depths: Array, deepest: Array, weights: Array
 ) -> Array:
     sums = np.zeros((len(weights), len(regions), RINGS, 12))
-    offsets = (regions.columns, regions.rows, centres.real.copy(), centres.imag.copy())
+    offsets = (regions.columns, regions.rows, centres)
     _add_moments(regions.starts, *offsets, depths, deepest, weights, sums)
     return np.ascontiguousarray(sums.view(np.complex128).transpose(3, 2, 0, 1))
 
@@ -51,8 +51,7 @@ def _add_moments(
     starts: Array,
     columns: Array,
     rows: Array,
-    centre_x: Array,
-    centre_y: Array,
+    centres: Array,
     depths: Array,
     deepest: Array,
     weights: Array,
@@ -62,7 +61,7 @@ def _add_moments(
         scale = RINGS / (deepest[r] - PIXEL + 1)
         for p in range(starts[r], starts[r + 1]):
             ring = np.uint64((depths[p] - PIXEL) * scale)
-            x, y = columns[p] - centre_x[r], rows[p] - centre_y[r]
+            x, y = columns[p] - centres[r].real, rows[p] - centres[r].imag
             real, imaginary, square = x * x - y * y, 2 * x * y, x * x + y * y
             cube = (real * x - imaginary * y, real * y + imaginary * x)
             terms = (1.0, 0.0, x, y, real, imaginary, square, 0.0, *cube, x * square, y * square)

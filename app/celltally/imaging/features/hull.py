@@ -30,8 +30,8 @@ def _count(
             reach[y] = unset
         for p in range(starts[r], starts[r + 1]):
             for k in range(3):  # a pixel offers the midpoints of its top, side and bottom
-                y = 2 * rows[p] + k
-                reach[y] = max(reach[y], side * columns[p] + (k & 1))
+                y, x = 2 * rows[p] + k, side * columns[p] + (k & 1)
+                reach[y] = x if x > reach[y] else reach[y]
         last = -1
         for y in range(top, bottom):
             x = reach[y]
@@ -45,5 +45,6 @@ def _count(
             ys[last], xs[last] = y, x
         for k in range(last):
             rise, run = ys[k + 1] - ys[k], xs[k + 1] - xs[k]
-            for y in range(ys[k] | 1, ys[k + 1], 2):
-                areas[r] += np.int64(np.floor((xs[k] + run * (y - ys[k]) / rise) / 2)) + (job & 1)
+            for row in range(ys[k] >> 1, ys[k + 1] >> 1):
+                furthest = (xs[k] * rise + run * (2 * row + 1 - ys[k])) // (2 * rise)
+                areas[r] += furthest + (job & 1)

@@ -42,7 +42,7 @@ class Intensities:
 def _read(planes: Array, positions: Array) -> Array:
     """As floats, which NumPy sorts with vector instructions."""
     stored = within_float32(planes.take(positions, axis=1))
-    return stored.astype(np.result_type(stored, np.float32), copy=False)
+    return stored.astype(np.promote_types(stored.dtype, np.float32), copy=False)
 
 
 def _backgrounds(planes: Array, parts: Compartments, darkest: Array) -> Array:
@@ -54,7 +54,7 @@ def _backgrounds(planes: Array, parts: Compartments, darkest: Array) -> Array:
     seen = (starts[1:] > starts[:-1]).nonzero()[0]
     levels = darkest.copy()
     stored = _read(planes, parts.background)
-    levels[:, seen] = _quantiles(stored, np.append(starts[seen], starts[-1]))[1]
+    levels[:, seen] = _quantiles(stored, np.concatenate([starts[seen], starts[-1:]]))[1]
     levels[:, parts.index[1:]] = levels[:, None, : len(starts) - 1]
     return levels
 
@@ -64,10 +64,10 @@ def _quantiles(values: Array, starts: Array) -> Array:
     for start, end in pairwise(starts.tolist()):
         values[:, start:end].sort()
     ranks = SHARES * (starts[1:] - starts[:-1] - 1)
-    whole = ranks.astype(np.int64)
-    part, below = ranks - whole, starts[:-1] + whole
+    part, whole = np.modf(ranks)
+    below = starts[:-1] + whole.astype(np.int64)
     lower = values.take(below, axis=1).astype(np.float64)
-    quantiles = lower + part * (values.take(below + (part > 0), axis=1) - lower)
+    quantiles = lower + part * (values.take(below + 1, axis=1, mode="clip") - lower)
     return np.asarray(quantiles.swapaxes(0, 1))
 
 

@@ -46,8 +46,8 @@ def measure(pixels: NDArray[Any], outlines: Outlines) -> Measurements:
     for batch in _batches(boxes, len(pixels)):
         offsets, groups = _measure_batch(planes, cells, nuclei, boxes, batch)
         centres[batch] += offsets.view(np.float64).reshape(-1, 2)
-        columns = np.concatenate([group.values.reshape(-1, len(offsets)) for group in groups])
-        values[batch] = within_float32(columns).T
+        columns = np.concatenate([group.values for group in groups], axis=None)
+        values[batch] = within_float32(columns).reshape(len(names), -1).T
     on_border = (boxes.corners == (0, 0, *cells.shape)).any(axis=1)
     return Measurements(boxes.numbers, centres, boxes.corners, on_border, names, values)
 
@@ -60,6 +60,8 @@ def _as_kernels_expect(labels: Array) -> Array:
 
 
 def _batches(boxes: Boxes, channels: int) -> Iterator[slice]:
+    if len(boxes.numbers) == 1:  # crops come by the thousand
+        return iter([slice(0, 1)])
     top, left, bottom, right = boxes.corners.T
     costs = ((bottom - top) * (right - left) + VALUES_PER_CELL) * channels
     batch = costs.cumsum() // BATCH_VALUES

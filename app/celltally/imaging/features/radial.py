@@ -27,4 +27,4 @@ def radial_features(geometry: Geometry, scores: Array) -> Columns:
 
 
 def _halves(sums: Array) -> Array:
-    return np.asarray(sums[:, 0:RINGS:2] + sums[:, 1:RINGS:2])
+    return sums[:, 0:RINGS:2] + sums[:, 1:RINGS:2]

@@ -11,7 +11,8 @@ from celltally.imaging.features.kernels import Array, kernel
 Columns = dict[str, Array]  # by feature name; the last axis runs over regions
 
 PARTS = ("cell", "nucleus", "cytoplasm")
-MARGIN = 8  # the furthest that a kernel looks from a pixel
+TINY = 1e-300
+MARGIN = 4  # the furthest that a kernel looks from a pixel
 NUCLEUS, CYTOPLASM, BACKGROUND = 1, 2, 4
 
 
@@ -25,12 +26,15 @@ class Regions:
     """
 
     starts: Array
+    firsts: Array  # starts[:-1], signed as NumPy wants them
     areas: Array
+    sizes: Array  # (n, 2): the height and width of the cell's box
     rows: Array
     columns: Array
     positions: Array  # in the flattened field
     places: Array  # in the flattened sheet
     sheet_shape: tuple[int, int]
+    strides: Array  # of the sheet, in pixels
 
     def __len__(self) -> int:
         return len(self.areas)
@@ -40,12 +44,11 @@ class Regions:
 
     def steps(self, moves: Array) -> Array:
         """What to add to a place for each (down, right) move. Negative steps wrap around."""
-        return np.asarray(moves @ (self.sheet_shape[1], 1)).view(np.uint64)
+        return np.asarray(moves.dot(self.strides).view(np.uint64))
 
     def means(self, values: Array) -> Array:
         """Each region's mean of one value for each pixel."""
-        sums = np.add.reduceat(values, self.starts[:-1].view(np.int64), axis=-1, dtype=np.float64)
-        return np.asarray(sums / self.areas)
+        return np.asarray(np.add.reduceat(values, self.firsts, -1, np.float64) / self.areas)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,19 +81,30 @@ def compartments(cells: Array, nuclei: Array, boxes: Boxes, batch: slice) -> Com
     rows, columns, positions, places = listed[:, : own[-1]]
     regions = Regions(
         own.view(np.uint64),
+        own[:-1],
         own[1:] - own[:-1],
+        sizes[owners[: len(own) - 1] - batch.start],
         rows,
         columns,
         positions,
         places.view(np.uint32),
         (height, width),
+        np.array([width, 1]),
     )
     return Compartments(regions, index, present, listed[2, own[-1] : around[-1]], around - own[-1])
 
 
 def ratio(above: Array, below: Array) -> Array:
-    """`above / below`, and 0 where `below` is 0."""
-    return np.asarray(above / np.where(below, below, np.inf))
+    """For a `below` that is never negative, and is 0 only where `above` is: 0 / 0 gives 0."""
+    return above / (below + TINY)
+
+
+def mean_and_sd(values: Array, starts: Array) -> tuple[Array, Array]:
+    """Of each stretch of the last axis, from one of `starts` to the next."""
+    firsts, counts = starts[:-1], starts[1:] - starts[:-1]
+    means = np.add.reduceat(values, firsts, axis=-1) / counts
+    deviations = values - means.repeat(counts, axis=-1)
+    return means, np.sqrt(np.add.reduceat(deviations**2, firsts, axis=-1) / counts)
 
 
 @kernel

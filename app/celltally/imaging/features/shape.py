@@ -3,7 +3,7 @@
 import numpy as np
 
 from celltally.imaging.features.contour import contour_features
-from celltally.imaging.features.depth import PIXEL, lobe_features
+from celltally.imaging.features.depth import PIXEL, landscape_features
 from celltally.imaging.features.geometry import Geometry
 from celltally.imaging.features.regions import Columns, Regions, ratio
 
@@ -25,15 +25,16 @@ def shape_features(geometry: Geometry) -> Columns:
         "mean_depth": regions.means(geometry.depths) / PIXEL,
         **_moment_features(geometry),
         **contour_features(geometry),
-        **lobe_features(regions, geometry.depths, geometry.deepest),
+        **landscape_features(regions, geometry.depths, geometry.deepest),
     }
 
 
 def _box_areas(regions: Regions) -> np.ndarray:
-    starts = regions.starts.view(np.int64)
-    left, right = (end.reduceat(regions.columns, starts[:-1]) for end in (np.minimum, np.maximum))
-    heights = regions.rows[starts[1:] - 1] - regions.rows[starts[:-1]] + 1
-    return np.asarray(heights * (right - left + 1))
+    left, right = (
+        end.reduceat(regions.columns, regions.firsts) for end in (np.minimum, np.maximum)
+    )
+    top, bottom = regions.rows[regions.firsts], regions.rows[regions.starts[1:] - 1]
+    return np.asarray((bottom - top + 1) * (right - left + 1))
 
 
 def _moment_features(geometry: Geometry) -> Columns:

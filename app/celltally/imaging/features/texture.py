@@ -8,12 +8,12 @@ from celltally.imaging.features.kernels import Array, kernel
 from celltally.imaging.features.regions import MARGIN, Columns, Regions, ratio
 
 LEVELS = 8
-DISTANCES = (1, 4)
-SCALES = (1, 2, 4, MARGIN)
+DISTANCES = (1, MARGIN)
+SCALES = (1, 2, MARGIN)
 PAIR_MOVES = np.multiply.outer(DISTANCES, FORWARD[:4])
 BLUR_MOVES = np.multiply.outer(SCALES, NEIGHBOURS)
 _I, _J = np.indices((LEVELS, LEVELS)).reshape(2, -1)
-PAIR_TERMS = np.column_stack([_I, _I * _I, _I * _J, 1 / (1 + (_I - _J) ** 2)])
+PAIR_TERMS = np.array([_I**0, _I, _I * _I, _I * _J, 1 / (1 + (_I - _J) ** 2)])
 
 
 def texture_features(regions: Regions, intensities: Intensities) -> Columns:
@@ -22,7 +22,7 @@ def texture_features(regions: Regions, intensities: Intensities) -> Columns:
 
 def _cooccurrence(regions: Regions, intensities: Intensities) -> Columns:
     """Haralick's measures, of one matrix for all four directions."""
-    low, high = (np.ascontiguousarray(intensities.columns[name]) for name in ("p5", "p95"))
+    low, high = intensities.columns["p5"].copy(), intensities.columns["p95"].copy()
     counts = np.zeros((len(DISTANCES), *low.shape, LEVELS + 1, LEVELS + 1), np.int32)
     sheet, steps = regions.sheet(np.uint8), regions.steps(PAIR_MOVES)
     _count_pairs(
@@ -30,14 +30,17 @@ def _cooccurrence(regions: Regions, intensities: Intensities) -> Columns:
     )
     inside = counts[..., 1:, 1:]
     pairs = (inside + inside.swapaxes(-1, -2)).reshape(-1, LEVELS**2).astype(np.float64)
-    totals = np.maximum(pairs.sum(axis=1), 1)
-    mean, square, product, homogeneity = (pairs @ PAIR_TERMS).T / totals
+    sums = PAIR_TERMS.dot(pairs.T)
+    totals = np.maximum(sums[0], 1)
+    mean, square, product, homogeneity = sums[1:] / totals
+    near, far = ratio(product - mean**2, square - mean**2).reshape(-1, *low.shape)
+    pairs, totals = pairs[: low.size], totals[: low.size]
     entropy = np.log(totals) - np.vecdot(pairs, np.log(np.maximum(pairs, 1))) / totals
-    found = np.array([ratio(product - mean**2, square - mean**2), homogeneity, entropy])
     return {
-        f"{name}_{distance}": values
-        for name, each in zip(("correlation", "homogeneity", "entropy"), found, strict=True)
-        for distance, values in zip(DISTANCES, each.reshape(-1, *low.shape), strict=True)
+        "correlation_1": near,
+        "correlation_4": far,
+        "homogeneity": homogeneity[: low.size].reshape(low.shape),
+        "entropy": entropy.reshape(low.shape),
     }
 
 

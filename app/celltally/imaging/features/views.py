@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -30,24 +31,31 @@ class Group:
 def all_views(planes: Array, parts: Compartments, geometry: Geometry) -> list[Group]:
     regions, shape = parts.regions, shape_features(geometry)
     intensities = Intensities.of(planes, parts)
-    channels = [f"c{number}" for number in range(1, len(planes) + 1)]
-    pairs = [f"{channels[a]}_{channels[b]}" for a, b in comparisons.channel_pairs(len(planes))]
+    channels, pairs = _channel_names(len(planes))
     ratios = comparisons.shape_ratios(parts, geometry, shape)
+    grey_contrast, other_contrasts = _contrasts(parts, channels, intensities.columns)
     return [
         _shape(parts, slice(0, 2), shape),
         _shape(parts, slice(2, 3), {name: shape[name] for name in OF_CYTOPLASM}),
         _intensity(parts, channels, intensities.columns),
-        _contrasts("intensity", parts, channels, {"nuclear_contrast": intensities.columns["mean"]}),
+        grey_contrast,
         _each("radial", parts, channels, radial_features(geometry, intensities.scores)),
         _each("texture", parts, channels, texture_features(regions, intensities)),
         Group((["ratio.cell"], list(ratios)), np.array(list(ratios.values()))),
-        _contrasts("ratio", parts, channels, _contrasted(intensities.columns)),
+        other_contrasts,
         _each("correlation", parts, pairs, comparisons.correlation_features(regions, intensities)),
     ]
 
 
+@cache
+def _channel_names(count: int) -> tuple[list[str], list[str]]:
+    channels = [f"c{number}" for number in range(1, count + 1)]
+    return channels, [f"{channels[a]}_{channels[b]}" for a, b in comparisons.channel_pairs(count)]
+
+
 def _shape(parts: Compartments, chosen: slice, columns: Columns) -> Group:
-    values = np.array(list(columns.values()))[:, parts.index[chosen]] * parts.present[chosen]
+    values = np.array(list(columns.values())).take(parts.index[chosen], axis=1)
+    values *= parts.present[chosen]
     return Group((["shape"], PARTS[chosen], list(columns)), values.swapaxes(0, 1))
 
 
@@ -64,10 +72,10 @@ def _intensity(parts: Compartments, channels: list[str], columns: Columns) -> Gr
     return group
 
 
-def _contrasted(columns: Columns) -> Columns:
-    return {"net_nuclear_contrast": columns["net_mean"], "sd_nuclear_contrast": columns["sd"]}
-
-
-def _contrasts(view: str, parts: Compartments, channels: list[str], columns: Columns) -> Group:
-    values = np.array([comparisons.nuclear_contrast(parts, each) for each in columns.values()])
-    return Group(([view], ["cell"], channels, list(columns)), values.swapaxes(0, 1))
+def _contrasts(parts: Compartments, channels: list[str], columns: Columns) -> Iterator[Group]:
+    """The first is one of the grey features of the learner `paper`, hence its view."""
+    compared = np.array([columns["mean"], columns["net_mean"], columns["sd"]])
+    values = comparisons.nuclear_contrast(parts, compared).swapaxes(0, 1)
+    yield Group((["intensity.cell"], channels, ["nuclear_contrast"]), values[:, :1])
+    names = ["net_nuclear_contrast", "sd_nuclear_contrast"]
+    yield Group((["ratio.cell"], channels, names), values[:, 1:])
