@@ -6,6 +6,7 @@ CHANNELS = 64
 FIELDS_PER_FILE = 100_000
 PLANES_PER_FILE = 1_000_000  # channels × z planes × time points of one position
 CELLS_PER_FIELD = 1_000_000
+CELL_VALUES = 40_000_000  # width × height × channels of one cell's box
 BOX_COVER = 16  # how many times over the boxes of a mask's objects may cover their field
 FILES_PER_IMPORT = 1_000_000
 UPLOAD_BYTES = 8 * 2**30  # one uploaded file

@@ -1,4 +1,7 @@
 import re
+import sys
+import tracemalloc
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from numba.extending import is_jitted
 from scipy import stats
 from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import label, pearson_corr_coeff, regionprops
@@ -220,6 +224,36 @@ def test_one_cell_too_many_is_refused(monkeypatch):
     assert len(measure(np.ones((1, 10, 10)), Outlines(cells, cells)).numbers) == 99
     with pytest.raises(TooLargeError, match="more than 99 cells"):
         measure(np.ones((1, 10, 10)), Outlines(cells + 1, cells + 1))
+
+
+def test_an_object_too_large_for_a_cell_is_refused():
+    cells = np.zeros((800, 900), np.int32)
+    cells[0, 0] = cells[-1, -1] = 1
+    with pytest.raises(TooLargeError, match="900 × 800"):
+        measure(np.zeros((64, 800, 900), np.uint8), Outlines(cells, cells))
+
+
+def test_a_tall_and_a_wide_line_take_little_memory():
+    cells = np.zeros((3000, 3000), np.int32)
+    cells[1:, 0], cells[0, 1:] = 1, 2
+    pixels = np.ones((1, 3000, 3000), np.uint8)
+    names_for(1)  # the compiler's memory is not the subject
+    tracemalloc.start()
+    areas = by_name(measure(pixels, Outlines(cells, cells)))["shape.cell.area"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert areas.tolist() == [2999, 2999]
+    assert peak < cells.nbytes / 4
+
+
+def test_no_kind_of_input_compiles_a_kernel_twice():
+    cells = square_cell().cells
+    for dtype, labels in product("?BhIef", (cells, cells.T, cells.astype(np.uint16), cells * 0)):
+        for channels in (1, 3):
+            measure(np.ones((channels, *labels.shape), dtype), Outlines(labels, labels))
+    modules = [each for name, each in sys.modules.items() if ".imaging.features." in name]
+    kernels = [each for m in modules for each in vars(m).values() if is_jitted(each)]
+    assert {len(each.signatures) for each in kernels} == {1}
 
 
 def names_for(channels):

@@ -64,6 +64,6 @@ def cut_patches(outlines: Outlines, numbers: NDArray[Any], boxes: NDArray[Any]) 
 
 def _ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
     """`arange(start, start + length)` for each pair, joined."""
-    joined = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    joined: NDArray[Any] = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
     joined += np.arange(len(joined))
     return joined

@@ -10,6 +10,8 @@ from celltally.errors import TooLargeError
 from celltally.imaging.features.kernels import Array, kernel
 
 SMALL_COVER = 2**22  # pixels of boxes that cost too little to refuse
+# No file can be made to collide under a random hash. Sorting the cells undoes its effect.
+SALT = secrets.randbits(31) | 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,7 @@ class Boxes:
 
     numbers: Array
     corners: Array  # (n, 4): top, left, and the exclusive bottom, right
+    sizes: Array  # (n, 2): height, width
     areas: Array
     nucleus_areas: Array
 
@@ -26,17 +29,21 @@ def find_boxes(cells: Array, nuclei: Array) -> Boxes:
     most = min(int(cells.max(initial=0)), cells.size, limits.CELLS_PER_FIELD)
     cover = limits.BOX_COVER * cells.size + SMALL_COVER
     slots, table = np.zeros(2 << most.bit_length(), np.int32), np.zeros((most + 2, 7), np.int64)
-    # No file can be made to collide under a random hash. The sort below undoes its effect.
-    count, covered = _scan(cells, nuclei, secrets.randbits(31) | 1, slots, table, cover)
+    count, covered = _scan(cells, nuclei, SALT, slots, table, cover)
+    _check(count, covered > cover)
+    table = table[1 + table[1 : count + 1, 0].argsort()]
+    corners, sizes = table[:, 1:5].copy(), table[:, 3:5] - table[:, 1:3]
+    return Boxes(table[:, 0].astype(np.int32), corners, sizes, table[:, 5], table[:, 6])
+
+
+def _check(count: int, scattered: bool) -> None:
     if count > limits.CELLS_PER_FIELD:
         raise TooLargeError(f"The field has more than {limits.CELLS_PER_FIELD:,} cells.")
-    if covered > cover:
+    if scattered:
         raise TooLargeError(
             "The mask's objects are scattered: their boxes cover the field more than "
             f"{limits.BOX_COVER} times over. Each cell needs a number of its own."
         )
-    table = table[1 + table[1 : count + 1, 0].argsort()]
-    return Boxes(table[:, 0].astype(np.int32), table[:, 1:5].copy(), table[:, 5], table[:, 6])
 
 
 @kernel

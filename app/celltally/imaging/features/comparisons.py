@@ -26,11 +26,11 @@ def correlation_features(regions: Regions, intensities: Intensities) -> Columns:
     """(pairs, regions)."""
     scores, means = intensities.scores, intensities.columns["mean"]
     pairs = channel_pairs(len(scores))
-    pearson = np.empty((len(pairs), len(regions)))
+    products = np.empty((len(pairs), len(regions)))
     for row, (first, second) in enumerate(pairs.tolist()):
-        pearson[row] = regions.means(scores[first] * scores[second])
+        products[row] = np.add.reduceat(scores[first] * scores[second], regions.firsts)
     firsts, seconds = means.take(pairs.T, axis=0)
-    return {"pearson": pearson, "contrast": contrast(firsts, seconds)}
+    return {"pearson": products / regions.areas, "contrast": contrast(firsts, seconds)}
 
 
 def shape_ratios(parts: Compartments, geometry: Geometry, shape: Columns) -> Columns:

@@ -43,7 +43,7 @@ def _ring_moments(
     sums = np.zeros((len(weights), len(regions), RINGS, 12))
     offsets = (regions.columns, regions.rows, centres)
     _add_moments(regions.starts, *offsets, depths, deepest, weights, sums)
-    return np.ascontiguousarray(sums.view(np.complex128).transpose(3, 2, 0, 1))
+    return sums.view(np.complex128).transpose(3, 2, 0, 1).copy()
 
 
 @kernel

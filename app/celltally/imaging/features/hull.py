@@ -12,8 +12,8 @@ def convex_areas(regions: Regions, starts: Array, edge: Array) -> Array:
     Region r's outermost pixels are `edge[starts[r]:starts[r + 1]]`.
     """
     areas = np.zeros(len(regions), np.int64)
-    scratch = np.empty((3, 2 * regions.sheet_shape[0]), np.int64)
-    _count(starts, regions.rows[edge], regions.columns[edge], *scratch, areas)
+    reach, ys, xs = np.empty((3, 2 * regions.sheet_shape[0]), np.int64)
+    _count(starts, regions.rows[edge], regions.columns[edge], reach, ys, xs, areas)
     return areas
 
 

@@ -1,14 +1,13 @@
 """Gather all views of a field's cells into one named table."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.imaging.features.batches import batches
 from celltally.imaging.features.boxes import Boxes, find_boxes
 from celltally.imaging.features.geometry import Geometry
 from celltally.imaging.features.kernels import Array
@@ -16,10 +15,6 @@ from celltally.imaging.features.regions import compartments
 from celltally.imaging.features.views import Group, all_views
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.precision import within_float32
-
-# Batches bound the memory, and keep their pixels in the processor's cache.
-BATCH_VALUES = 2**17
-VALUES_PER_CELL = 100  # what a cell costs beyond its pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +38,7 @@ def measure(pixels: NDArray[Any], outlines: Outlines) -> Measurements:
     planes = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
     centres = boxes.corners[:, 1::-1].astype(np.float64, order="C")
     values = np.empty((len(centres), len(names)), np.float32)
-    for batch in _batches(boxes, len(pixels)):
+    for batch in batches(boxes.sizes, len(pixels)):
         offsets, groups = _measure_batch(planes, cells, nuclei, boxes, batch)
         centres[batch] += offsets.view(np.float64).reshape(-1, 2)
         columns = np.concatenate([group.values for group in groups], axis=None)
@@ -57,16 +52,6 @@ def _as_kernels_expect(labels: Array) -> Array:
     view = np.ascontiguousarray(labels, np.int32).view()
     view.flags.writeable = False
     return view
-
-
-def _batches(boxes: Boxes, channels: int) -> Iterator[slice]:
-    if len(boxes.numbers) == 1:  # crops come by the thousand
-        return iter([slice(0, 1)])
-    top, left, bottom, right = boxes.corners.T
-    costs = ((bottom - top) * (right - left) + VALUES_PER_CELL) * channels
-    batch = costs.cumsum() // BATCH_VALUES
-    ends = (batch[1:] > batch[:-1]).nonzero()[0] + 1
-    return (slice(a, b) for a, b in pairwise([0, *ends.tolist(), len(costs)]) if b > a)
 
 
 def _measure_batch(

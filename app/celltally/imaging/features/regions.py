@@ -72,18 +72,27 @@ def compartments(cells: Array, nuclei: Array, boxes: Boxes, batch: slice) -> Com
     owners = batch.start + np.concatenate([every, split, split, every])
     kinds = np.array([NUCLEUS | CYTOPLASM, NUCLEUS, CYTOPLASM, BACKGROUND])
     kinds = kinds.repeat([len(every), len(split), len(split), len(every)])
-    sizes = boxes.corners[batch, 2:] - boxes.corners[batch, :2]
+    sizes = boxes.sizes[batch]
     height, width = (sizes.max(axis=0) + 2 * MARGIN).tolist()
     room = sizes[:, 0] @ sizes[:, 1] + areas[split].sum()
     starts, listed = np.zeros(len(owners) + 1, np.int64), np.empty((4, room), np.int32)
-    _list(cells, nuclei, boxes.numbers[owners], boxes.corners[owners], kinds, width, starts, listed)
+    _list(
+        cells,
+        nuclei,
+        boxes.numbers[owners],
+        boxes.corners.take(owners, axis=0),
+        kinds,
+        width,
+        starts,
+        listed,
+    )
     own, around = starts[: -len(every)], starts[-len(every) - 1 :]
     rows, columns, positions, places = listed[:, : own[-1]]
     regions = Regions(
         own.view(np.uint64),
         own[:-1],
         own[1:] - own[:-1],
-        sizes[owners[: len(own) - 1] - batch.start],
+        boxes.sizes.take(owners[: len(own) - 1], axis=0),
         rows,
         columns,
         positions,

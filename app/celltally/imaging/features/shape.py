@@ -5,6 +5,7 @@ import numpy as np
 from celltally.imaging.features.contour import contour_features
 from celltally.imaging.features.depth import PIXEL, landscape_features
 from celltally.imaging.features.geometry import Geometry
+from celltally.imaging.features.kernels import Array
 from celltally.imaging.features.regions import Columns, Regions, ratio
 
 # The cytoplasm's outline only repeats those of the cell and the nucleus.
@@ -29,7 +30,7 @@ def shape_features(geometry: Geometry) -> Columns:
     }
 
 
-def _box_areas(regions: Regions) -> np.ndarray:
+def _box_areas(regions: Regions) -> Array:
     left, right = (
         end.reduceat(regions.columns, regions.firsts) for end in (np.minimum, np.maximum)
     )
@@ -39,7 +40,7 @@ def _box_areas(regions: Regions) -> np.ndarray:
 
 def _moment_features(geometry: Geometry) -> Columns:
     """The last three are Hu's first invariant, and the square roots of his third and fourth."""
-    areas, _, stretch, spread, threefold, lopsided = np.abs(geometry.moments.sum(axis=1))
+    areas, _, stretch, spread, threefold, lopsided = np.abs(np.add.reduce(geometry.moments, 1))
     return {
         "eccentricity": np.sqrt(ratio(2 * stretch, spread + stretch)),
         "major_axis": np.sqrt(8 * (spread + stretch) / areas),

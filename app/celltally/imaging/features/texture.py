@@ -52,7 +52,7 @@ def _granularity(regions: Regions, intensities: Intensities) -> Columns:
     _blur(regions.starts, regions.places, smooth, steps, sheet, sums)
     squares, cubes = sums / regions.areas
     grain = np.sqrt(squares)
-    spots = cubes[1] / (grain[1] ** 3 + 1e-6)
+    spots = cubes[1] / (grain[1] * squares[1] + 1e-6)
     return {**{f"grain_{s}": each for s, each in zip(SCALES, grain, strict=True)}, "spots": spots}
 
 
