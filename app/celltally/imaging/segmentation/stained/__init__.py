@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.choices import Choices
-from celltally.imaging.segmentation.stained import crops, fields, nuclei
+from celltally.imaging.segmentation.stained import crops, cytology, fields, nuclei
 from celltally.imaging.segmentation.stained.density import Labels, light
 
 
@@ -40,5 +39,4 @@ def find_nuclei(pixels: NDArray[Any], recipe: dict[str, Any], cells: Labels) -> 
 
 def grow_cells(pixels: NDArray[Any], recipe: dict[str, Any], nuclei: Labels) -> Labels:
     """The stained body around each given nucleus, with the nucleus's number."""
-    grown = fields.grow_bodies(light(pixels, recipe["nucleus_channel"]), recipe, nuclei)
-    return np.asarray(grown, np.int32)
+    return cytology.grow_bodies(light(pixels, recipe["nucleus_channel"]), nuclei)

@@ -1,4 +1,4 @@
-"""Whole fields of stained cells."""
+"""Whole fields of stained cells: which kind they are, and at what scale to work."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,47 +6,67 @@ from typing import Any
 import cv2
 import numpy as np
 
-from celltally.imaging.growth import grow
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.choices import Choices
-from celltally.imaging.segmentation.planes import filled
-from celltally.imaging.segmentation.stained.density import (
-    Labels,
-    Array,
-    density,
-    disc,
-    main_plane,
-    otsu,
-)
+from celltally.imaging.segmentation.planes import enlarged, shrunk
+from celltally.imaging.segmentation.stained import cytology, smears
+from celltally.imaging.segmentation.stained.clumps import typical_diameter
+from celltally.imaging.segmentation.stained.density import Array, Labels
+from celltally.imaging.segmentation.survey import busiest_windows
 
-
-def _mask(planes: Array, diameter: float) -> Array:
-    plane = cv2.GaussianBlur(main_plane(planes), (5, 5), 0)
-    side = int(3 * diameter) | 1
-    ground = cv2.blur(
-        cv2.morphologyEx(plane, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8)), (side, side)
-    )
-    dense = density(plane, ground)
-    return filled(
-        (dense > max(0.03, otsu(np.minimum(dense, np.percentile(dense, 97))))).astype(np.uint8)
-    )
+WORKING_DIAMETER = 32  # pixels that are enough for the spikes of a burr cell
+WINDOW, WINDOWS = 400, 6  # what calibration looks at, in pixels of the working scale
+FIRST_GUESS = 40.0
+NUCLEATED = 0.7  # share of the stained area that must be in cells with a nucleus
 
 
 def calibrate(lights: Sequence[Array]) -> dict[str, Any]:
-    depths = [cv2.distanceTransform(_mask(p[:, :640, :640], 60), cv2.DIST_L2, 5) for p in lights]
-    peaks = np.concatenate([d[(d == cv2.dilate(d, disc(5))) & (d > 3) & (d < 999)] for d in depths])
-    return {"diameter": 2 * float(np.median(peaks)) if peaks.size else 30.0}
+    """`diameter` is the nuclei's if the cells are `nucleated`, else the cells'."""
+    some = lights[:: 1 + (len(lights) - 1) // WINDOWS]
+    diameter = FIRST_GUESS
+    for _ in range(5):
+        factor = _factor(diameter)
+        windows = [_shrunk(busiest_windows(p, WINDOW * factor, 1)[0], factor) for p in some]
+        found = [smears.areas(window, diameter / factor) for window in windows]
+        areas = np.concatenate(found)
+        before, diameter = diameter, typical_diameter(areas) * factor if areas.any() else diameter
+        if abs(diameter / before - 1) < 0.15:
+            break
+    shares, nuclear = zip(*map(cytology.nuclei_in, windows), strict=True)
+    occupied = sum(areas.any() for areas in found)
+    if 2 * sum(share > NUCLEATED for share in shares) > occupied:
+        return {"diameter": typical_diameter(np.concatenate(nuclear)) * factor, "nucleated": True}
+    return {"diameter": diameter, "nucleated": False}
 
 
 def segment(planes: Array, recipe: dict[str, Any], choices: Choices) -> Outlines:
     diameter = recipe["diameter"] * choices.size
-    mask = _mask(planes, diameter)
-    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5)
-    tops = (depth >= cv2.dilate(depth, disc(diameter / 3)) - 1) & (depth > diameter / 5)
-    seeds = cv2.connectedComponents(cv2.dilate(tops.astype(np.uint8), disc(2)))[1]
-    cells = grow(np.asarray(seeds, np.int32), mask > 0)
-    return Outlines(cells, np.zeros_like(cells))
+    factor, kind = _factor(diameter), cytology if recipe["nucleated"] else smears
+    found = kind.segment(_shrunk(planes, factor), diameter / factor, choices)
+    cells, nuclei = (
+        _enlarged(part, factor, planes.shape[1:]) for part in (found.cells, found.nuclei)
+    )
+    return Outlines(cells, nuclei if factor == 1 else nuclei * (nuclei == cells))
 
 
-def grow_bodies(planes: Array, recipe: dict[str, Any], nuclei: Labels) -> Labels:
-    return grow(nuclei, _mask(planes, recipe["diameter"]) > 0)
+def _factor(diameter: float) -> int:
+    return max(1, int(diameter / WORKING_DIAMETER))
+
+
+def _shrunk(planes: Array, factor: int) -> Array:
+    return (
+        planes if factor == 1 else np.stack([shrunk(p.astype(np.float32), factor) for p in planes])
+    )
+
+
+def _enlarged(labels: Labels, factor: int, shape: tuple[int, ...]) -> Labels:
+    """Without the steps of the blocks, which would pass for a rough outline."""
+    if factor == 1:
+        return labels
+    inside = enlarged((labels > 0).view(np.uint8) * 255, factor, shape) > 127
+    spread = np.where(
+        labels > 0,
+        labels,
+        cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(np.int32),
+    )
+    return np.asarray(enlarged(spread, factor, shape, cv2.INTER_NEAREST) * inside)
