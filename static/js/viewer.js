@@ -2,10 +2,11 @@
 // pixels, and whole numbers are the centres of pixels.
 
 const LARGEST_PICTURE = 4096;
+const QUICK_PICTURE = 1024; // stands in while a much larger one is on its way
 const SMALLEST_PICTURE = 16;
 const MOST_MARKS = 10_000; // more would be too small to read, and slow to draw
 const MOST_SHADOWS = 1_000; // they set yellow off from a pale smear, but double the drawing
-const CLOSE_UP_CELLS = 10; // how many cell widths a close-up shows
+const CLOSE_UP_CELLS = 6; // how many cell widths a close-up shows
 
 function svg(name, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -58,8 +59,10 @@ export class Viewer {
     this.fit();
     this.map.setMinZoom(this.map.getZoom() - 1).setMaxZoom(Math.max(this.map.getZoom() + 1, 5));
     const size = Math.min(Math.max(width, height, SMALLEST_PICTURE), LARGEST_PICTURE);
-    this.picture = L.imageOverlay(`${pictureUrl}?outlines=false&size=${size}`, this.#bounds);
-    this.picture.addTo(this.map);
+    const addPicture = (side) =>
+      L.imageOverlay(`${pictureUrl}?outlines=false&size=${side}`, this.#bounds).addTo(this.map);
+    if (size >= 2 * QUICK_PICTURE) addPicture(QUICK_PICTURE);
+    this.picture = addPicture(size);
     const frame = { viewBox: `-0.5 -0.5 ${width} ${height}`, preserveAspectRatio: "none" };
     const drawing = svg("svg", frame, this.#outlines, this.#marks, this.#sketch);
     L.svgOverlay(drawing, this.#bounds).addTo(this.map);
@@ -79,7 +82,7 @@ export class Viewer {
     this.#cells = cells.map((cell) => ({ ...cell, box: boxOf(cell.outline) }));
     const widths = this.#cells.map(({ box }) => box[2] - box[0]).sort((a, b) => a - b);
     this.#cellWidth = widths[widths.length >> 1] || this.#cellWidth;
-    this.#marks.setAttribute("font-size", this.#cellWidth * 0.4);
+    this.#marks.setAttribute("font-size", this.#cellWidth * 0.3);
     this.#outlines.replaceChildren();
     this.#marks.replaceChildren();
     for (const cell of this.#cells) this.#draw(cell);

@@ -19,7 +19,7 @@ def test_names_stay_text_on_every_page(page, empty_project, plate):
     expect(page.locator(".cell .name").first).to_have_text(MARKUP)
     wait_until_saved(page)
     image = project.call("GET", "/images").json()["images"][0]["id"]
-    for tab in ("queue", "images", f"images/{image}", "stages", "counts?by=image"):
+    for tab in ("queue", "images", f"images/{image}", "outlines", "stages", "counts?by=image"):
         project.open(tab)
         expect(page.locator("main")).to_contain_text(MARKUP)
         expect(page.locator("body script, body b")).to_have_count(0)

@@ -6,7 +6,17 @@ from celltally.db.tables import Project
 from celltally.services import jobs
 from celltally.worker import ledger
 
-PAGES = ("images", "images/1", "stages", "queue", "counts", "jobs", "settings")
+PAGES = (
+    "images",
+    "images/1",
+    "outlines",
+    "reviews",
+    "stages",
+    "queue",
+    "counts",
+    "jobs",
+    "settings",
+)
 FORMS = ("stages", "stages/save", "jobs/1/cancel", "jobs/1/retry", "settings")
 SETTINGS = {"learner": "paper", "accept_percent": "97.1", "review_percent": "57"}
 
@@ -32,7 +42,13 @@ def test_every_page_and_form_checks_who_is_asking(lab):
         url = f"/projects/p/{tab}"
         assert nobody.request(method, url).url.path == "/sign-in"
         assert outsider.request(method, url).status_code == 404
-        least = "manager" if method == "POST" else "labeller" if tab == "queue" else "viewer"
+        least = (
+            "manager"
+            if method == "POST"
+            else "labeller"
+            if tab in ("queue", "reviews")
+            else "viewer"
+        )
         allowed = [r for r, c in clients.items() if c.request(method, url).status_code != 403]
         assert allowed == list(clients)[list(clients).index(least) :], url
 
