@@ -53,7 +53,7 @@ def calibrate(
     count, channel = counts.pop(), choices.nucleus_channel
     if channel is not None and not 0 <= channel < count:
         raise InputError(f"There is no channel {channel + 1}: the images have {count}.")
-    method = _method(sample, colour) if choices.method == "auto" else choices.method
+    method = _method(sample, colour, one_cell) if choices.method == "auto" else choices.method
     recipe = _segmenter(method).calibrate(sample, colour, one_cell, choices, channel_names)
     return {**recipe, "method": method, "channel_count": count}
 
@@ -72,7 +72,12 @@ def grow_cells(pixels: Pixels, recipe: Recipe, nuclei: Labels) -> Labels:
     return _segmenter_for(pixels, recipe).grow_cells(pixels, recipe, nuclei)
 
 
-def _method(sample: Sequence[Pixels], colour: bool) -> str:
+def _method(sample: Sequence[Pixels], colour: bool, one_cell: bool) -> str:
+    if colour and one_cell:
+        from celltally.imaging.segmentation.stained.cutouts import is_cut_out
+
+        if 2 * sum(map(is_cut_out, sample[:VOTERS])) > len(sample[:VOTERS]):
+            return "stained"
     votes = Counter(ground_of(pixels, colour) for pixels in sample[:: 1 + len(sample) // VOTERS])
     return "stained" if votes["bright"] > votes["dark"] else "fluorescent"
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from celltally.imaging.segmentation.stained.density import Array
 
-STIFFNESS = 0.4
+STIFFNESS = 0.4  # the price of a step along a ray, against what a pixel of cytoplasm gains
 
 
 class Rays:

@@ -11,10 +11,9 @@ FRINGE = 0.3  # of the cell's brightness, below which its edge is blended with t
 
 
 def is_cut_out(planes: Array) -> bool:
-    """Black corners and an abrupt edge, around something that passes light of every colour."""
-    if len(planes) < 3 or planes[
-        :3, :: max(1, planes.shape[1] - 1), :: max(1, planes.shape[2] - 1)
-    ].sum() > BLACK * float(planes.max()):
+    """Black corners and an abrupt edge, around something tinted that passes some of all colours."""
+    corners = planes[:3, [0, 0, -1, -1], [0, -1, 0, -1]]
+    if len(planes) < 3 or np.sort(corners.max(axis=0))[2] > BLACK * float(planes.max()):
         return False
     brightest = planes[:3].max(axis=0)
     lit = brightest > BLACK * float(brightest.max())

@@ -8,10 +8,11 @@ from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.basins import COUNT
 from celltally.imaging.segmentation.choices import Choices
 from celltally.imaging.segmentation.planes import blurred, filled, ground
-from celltally.imaging.segmentation.stained.clumps import kept, pieces, typical_diameter
+from celltally.imaging.segmentation.stained.clumps import fullness, kept, pieces, typical_diameter
 from celltally.imaging.segmentation.stained.density import (
     Array,
     Labels,
+    density,
     disc,
     main_plane,
     otsu,
@@ -23,38 +24,58 @@ from celltally.imaging.segmentation.stained.overlaps import cut_overlaps
 SPAN = 14.0  # nuclear diameters within which the ground shows
 REACH = 4.0  # and that a body extends beyond its nucleus at most
 DISTINCT = 1.8  # nuclei are at least this many times as dense as bodies
-TISSUE = 0.8  # share of a field that no countable smear covers
+NUCLEATED = 0.7  # share of the stained area that must be in cells with a nucleus
+ANY_DIAMETER = 30.0  # sets the smoothing while the size is not known
 SPECK = 0.15  # share of the typical area below which nothing is a nucleus
 
 
-def nuclei_in(planes: Array) -> tuple[float, Array]:
-    """The share of the stained area that is in cells with a nucleus, and the nuclei's areas."""
-    stain = stain_of(main_plane(planes), 30, max(planes.shape) / 2)
+def nuclear_areas(planes: Array) -> Array:
+    """The areas of a field's nuclei, if it is cytology or a section; of a smear, none."""
+    stain = stain_of(main_plane(planes), ANY_DIAMETER, max(planes.shape) / 2)
     body = _bodies(stain, 0)
-    values = few(stain.dense)[few(body) > 0]
-    if values.size == 0:
-        return 0.0, values
-    cut = otsu(values)
+    dark = _distinctly_dark(stain.dense, body)
+    if not dark.any():
+        return np.empty(0)
+    areas, nucleated, rounded = _kinds(body, dark, stain.dense)
+    cytology = areas[nucleated].sum() > NUCLEATED * areas.sum()
+    # In a section the pale stain has no shape. In a smear it is red cells.
+    section = areas[rounded & ~nucleated].sum() < dark.sum() and _are_solid_and_blue(planes, dark)
+    return pieces(dark, stain.dense, 10, 0)[1][:, COUNT] if cytology or section else np.empty(0)
+
+
+def _distinctly_dark(dense: Array, body: Array) -> Array:
+    values = few(dense)[few(body) > 0]
+    cut = otsu(values) if values.size else np.inf
     pale, deep = values[values < cut], values[values >= cut]
     if not (pale.size and deep.size) or deep.mean() < DISTINCT * quantile(pale, 0.5):
-        return 0.0, values[:0]
-    dark = cv2.morphologyEx((stain.dense > cut).view(np.uint8), cv2.MORPH_OPEN, disc(2))
-    share = 1.0 if body.mean() > TISSUE else _nucleated_share(body, dark, stain.dense)
-    return share, pieces(dark, stain.dense, 10, 0)[1][:, COUNT]
+        return np.zeros_like(body)
+    return cv2.morphologyEx((dense > cut).view(np.uint8), cv2.MORPH_OPEN, disc(2))
 
 
-def _nucleated_share(body: Array, dark: Array, dense: Array) -> float:
-    """Nuclei lie deep in their cells. A red cell's dark ring, and an overlap, reach the edge."""
+def _kinds(body: Array, dark: Array, dense: Array) -> tuple[Array, Array, Array]:
+    """Each stained piece's area, whether it has a nucleus, and whether it is round.
+
+    Nuclei lie deep in their cells. A red cell's dark ring, and an overlap, reach the edge.
+    """
     cells, table = pieces(filled(dark) | body, dense, 10, -0.5)
     edge = cv2.dilate((cells == 0).view(np.uint8), disc(3)) > 0
-    seams = cv2.morphologyEx(cells.astype(np.float32), cv2.MORPH_GRADIENT, disc(1)) > 0
+    edge |= cv2.morphologyEx(cells.astype(np.float32), cv2.MORPH_GRADIENT, disc(1)) > 0
     inner, outer, rim = (
         np.bincount(cells[part], minlength=len(table))
-        for part in (dark > 0, (edge | seams) & (dark > 0), edge | seams)
+        for part in (dark > 0, edge & (dark > 0), edge)
     )
     areas = table[:, COUNT]
     nucleated = (inner > 0.01 * areas) & (outer * areas < 0.35 * inner * rim)
-    return float(areas[nucleated].sum() / max(areas.sum(), 1))
+    return areas, nucleated, (fullness(table) > 0.9) & (inner < 0.3 * areas)
+
+
+def _are_solid_and_blue(planes: Array, dark: Array) -> bool:
+    """Haematoxylin absorbs more red than blue, and a nucleus is no ring."""
+    if len(planes) == 1 or filled(dark).sum() > 1.1 * dark.sum():
+        return False
+    deep, rest = (planes[:, dark == value].mean(axis=1, dtype=np.float32) for value in (1, 0))
+    red, _, blue = density(deep, rest)
+    return bool(red > blue)
 
 
 def segment(planes: Array, diameter: float, choices: Choices) -> Outlines:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from celltally.imaging.features.boxes import find_boxes
 from celltally.imaging.segmentation.planes import enlarged, filled
 from celltally.imaging.segmentation.stained.density import (
     TINY,
@@ -28,27 +29,11 @@ OPAQUE = 0.8  # density that chromatin reaches and haemoglobin does not
 def in_cells(planes: Array, cells: Labels) -> Labels:
     """The nucleus of each cell, with the cell's number."""
     nuclei = np.zeros_like(cells)
-    for number, box in _boxes(cells):
-        window = main_plane(planes[:, box[0], box[1]])
-        nuclei[box][in_cell(window, cells[box] == number)] = number
+    boxes = find_boxes(cells, nuclei)
+    for number, corners in zip(boxes.numbers, boxes.corners, strict=True):
+        box = window(*corners)
+        nuclei[box][in_cell(main_plane(planes[:, box[0], box[1]]), cells[box] == number)] = number
     return nuclei
-
-
-def _boxes(cells: Labels) -> list[tuple[int, tuple[slice, slice]]]:
-    """Each cell's number and a window around it, with a margin that shows the ground."""
-    rows, columns = np.nonzero(cells)
-    order = np.argsort(cells[rows, columns], kind="stable")
-    numbers, starts = np.unique(cells[rows, columns][order], return_index=True)
-    if numbers.size == 0:
-        return []
-    tops, lefts = (np.minimum.reduceat(at[order], starts) for at in (rows, columns))
-    bottoms, rights = (np.maximum.reduceat(at[order], starts) for at in (rows, columns))
-    return [
-        (number, window(top, left, bottom + 1, right + 1))
-        for number, top, left, bottom, right in zip(
-            numbers, tops, lefts, bottoms, rights, strict=True
-        )
-    ]
 
 
 def window(top: int, left: int, bottom: int, right: int) -> tuple[slice, slice]:

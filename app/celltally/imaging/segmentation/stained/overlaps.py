@@ -35,6 +35,8 @@ def _one_side(mask: Array, diameter: float, least: float) -> Array | None:
     if area < 2.8 * PART * typical:
         return None
     points, ways, depths = _notches(mask, max(1.2, least * diameter))
+    if len(points) < 2:
+        return None
     cuts = points[None] - points[:, None]
     lengths = np.maximum(np.linalg.norm(cuts, axis=2), 1)
     facing = np.einsum("ijk,ik->ij", cuts, ways) / lengths
@@ -55,13 +57,9 @@ def _notches(mask: Array, least: float) -> tuple[Array, Array, Array]:
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     contour = max(contours, key=len).reshape(-1, 2)
     corners = np.sort(cv2.convexHull(contour, returnPoints=False).ravel())
-    # Each point's depth is taken below the side of the hull that spans it.
-    spans = np.searchsorted(corners, np.arange(len(contour)), "right") - 1
-    starts, ends = contour[corners[spans]], contour[np.roll(corners, -1)[spans]]
-    ways = (ends - starts)[:, ::-1] * [1, -1] / np.maximum(np.hypot(*(ends - starts).T), 1)[:, None]
-    depths = ((contour - starts) * ways).sum(axis=1)
-    spans %= len(corners)
-    order = np.lexsort((-depths, spans))
-    tips = order[np.unique(spans[order], return_index=True)[1]]
-    tips = tips[depths[tips] > least]
-    return contour[tips].astype(float), ways[tips], depths[tips]
+    defects = cv2.convexityDefects(contour, corners) if len(corners) > 3 else None
+    rows = np.empty((0, 4), int) if defects is None else defects.reshape(-1, 4)
+    starts, ends, tips, depths = rows[rows[:, 3] > least * 256].T  # OpenCV counts in 256ths
+    sides = contour[ends] - contour[starts]
+    ways = sides[:, ::-1] * [1, -1] / np.maximum(np.hypot(*sides.T), 1)[:, None]
+    return contour[tips].astype(float), ways, depths / 256
