@@ -51,7 +51,7 @@ class _Visit:
     ) -> Response:
         """A page of a project, from `templates/project/{tab}.html`."""
         role = projects.role_in(self.session, self.user, project)
-        may = {"manages": role == "manager", "labels": role in ("labeller", "manager")}
+        may = {"manages": role == "manager", "may_label": role in ("labeller", "manager")}
         shared = {"user": self.user, "project": project, **may}
         return render(f"project/{tab}.html", problem, **shared, **context)
 
