@@ -21,7 +21,7 @@ class Project:
         self.page, self.url = page, f"/projects/{quote(name, safe='')}"
         self.api = f"/api/v1{self.url}"
 
-    def call(self, method, path="", data=None, **params):
+    def call(self, method, path="", /, data=None, **params):
         response = self.page.request.fetch(self.api + path, method=method, data=data, params=params)
         assert response.ok, response.text()
         return response
