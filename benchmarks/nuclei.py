@@ -27,7 +27,7 @@ def load(data):
 
 
 def recipes_for(images, choices=DEFAULTS, one_cell=False):
-    """The recipe of each of some (C, H, W) images that are imported together, by the product's steps."""
+    """The recipe for each (C, H, W) image of one import, by the product's steps."""
     surveys = [survey(pixels, False, one_cell) for pixels in images]
     sets, profiles = assign_sets(surveys, [None] * len(images), [])
     recipes = []
@@ -121,7 +121,7 @@ def main(data):
     report("Each imported alone", score(pairs, alone=True))
     for name, spoil in SPOILERS.items():
         report(name, score([spoil(*pair, rng) for pair in pairs]))
-    report("The paper's method", score(pairs, Choices(method="paper")))
+    report("The paper's method, each alone", score(pairs, Choices(method="paper"), alone=True))
 
 
 if __name__ == "__main__":

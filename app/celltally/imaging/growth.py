@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 def grow(
     nuclei: NDArray[np.int32], regions: NDArray[np.bool_], reach: int | None = None
 ) -> NDArray[np.int32]:
-    """Give each pixel of `regions` the number of the nucleus that reaches it first, in `reach` steps.
+    """Give each pixel of `regions` the number of the nucleus that reaches it first.
+
+    Growth ends after `reach` steps, if that is given.
 
     Only the moving front is visited, so the time is linear in the area. Steps to four and to
     eight neighbours alternate: the front is then an octagon, which is close to a circle.

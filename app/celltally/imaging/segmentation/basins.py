@@ -100,17 +100,16 @@ def _climb(height: Plane, labels: Labels) -> int:
     count = 0
     # First each pixel points to its highest neighbour, as -1 - (3 * row + column) of a 3×3 block.
     for y in range(rows):
-        up, down = y - (y > 0), y + (y < rows - 1)
         for x in range(columns):
             best = height[y, x]
             if best <= 0:
                 continue
-            left, right, way = x - (x > 0), x + (x < columns - 1), 4
-            for v in (up, y, down):
-                for u in (left, x, right):
-                    # Ties go to the later pixel, so that a plateau drains and never loops.
-                    if height[v, u] >= best:
-                        best, way = height[v, u], 3 * (v - y) + u - x + 4
+            way = 4
+            for step in range(9):
+                v, u = y + step // 3 - 1, x + step % 3 - 1
+                # Ties go to the later pixel, so that a plateau drains and never loops.
+                if 0 <= v < rows and 0 <= u < columns and height[v, u] >= best:
+                    best, way = height[v, u], step
             count += way == 4
             labels[y, x] = count if way == 4 else -1 - way
     for y in range(rows):

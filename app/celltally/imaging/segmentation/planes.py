@@ -47,10 +47,19 @@ def ground(plane: Plane, span: float) -> Plane:
     """The dark ground under bright things that are less than `span` pixels wide (an opening)."""
     factor = max(1, round(span / GROUND_STEPS))
     half = max(1, round(span / factor / 2))
-    square = np.ones((2 * half + 1,) * 2, np.uint8)
     coarse = cv2.blur(shrunk(plane, factor), (3, 3))
-    opened = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, square)
-    return enlarged(cv2.blur(opened, (half | 1,) * 2), factor, plane.shape)
+    found = _opened(coarse, half)
+    if min(coarse.shape) > 4 * half:
+        # An opening flattens a slope that rises to the border, so that slope is taken out first.
+        trend = np.pad(found[half:-half, half:-half], half, "reflect", reflect_type="odd")
+        trend = cv2.blur(trend, (half | 1,) * 2)
+        found = trend + _opened(coarse - trend, half)
+    return enlarged(found, factor, plane.shape)
+
+
+def _opened(plane: NDArray[Any], half: int) -> NDArray[Any]:
+    opened = cv2.morphologyEx(plane, cv2.MORPH_OPEN, np.ones((2 * half + 1,) * 2, np.uint8))
+    return cv2.blur(opened, (half | 1,) * 2)
 
 
 def spread(values: NDArray[Any], share: float = 0.5) -> float:

@@ -12,35 +12,47 @@ GLANCE = 256  # pixels to a side that are enough to tell the polarity
 WINDOW = 1024  # and to tell the size
 CLEAR_RATIO = 1.5  # between the two tails of the histogram
 LIT_PHOTOGRAPH = 70  # most values of an 8-bit colour picture taken against a lamp exceed this
+SHADING_TERMS, SHADED = 5, 0.6  # the second is the share of the spread that cells then make
 NOISE_MARGIN = 6.0
-DIAMETER_IN_STEPS = 2.0  # of the level of the pyramid at which discs stand out most
+DIAMETER_IN_STEPS = 2.5  # of the level of the pyramid at which discs stand out most
 
 
 def survey(pixels: NDArray[Any], colour: bool, one_cell: bool) -> dict[str, Any]:
     """`ground` is "dark", "bright" or None; `size` is in pixels, or None for an empty field."""
     if one_cell:
-        return {"frame": None, "size": None, "ground": ground_of(pixels, colour)}
+        return {"frame": None, "size": None, "ground": ground_of(pixels, colour, True)}
     planes = pixels[1:2] if colour and _is_lit(pixels) else pixels
     size = min(filter(None, map(object_size, planes)), default=None)
-    ground = ground_of(pixels, colour) if size else None
+    ground = ground_of(pixels, colour, False) if size else None
     return {"frame": sorted(pixels.shape[1:]), "size": size, "ground": ground}
 
 
-def ground_of(pixels: NDArray[Any], colour: bool) -> str | None:
+def ground_of(pixels: NDArray[Any], colour: bool, one_cell: bool) -> str | None:
     """One fluorescent channel is enough: others may be brightfield."""
     if colour and _is_lit(pixels):
         return "bright"
-    ratio = max(map(tail_ratio, pixels))
+    step = max(1, min(pixels.shape[1:]) // GLANCE)
+    glances = [despeckled(plane[::step, ::step]) for plane in pixels]
+    ratio = max(_tail_ratio(glance if one_cell else _evenly_lit(glance)) for glance in glances)
     return "dark" if ratio > CLEAR_RATIO else "bright" if ratio < 1 / CLEAR_RATIO else None
 
 
-def tail_ratio(plane: NDArray[Any]) -> float:
+def _evenly_lit(plane: Plane) -> Plane:
+    """Take out a polynomial surface, if that and not the cells makes most of the variation."""
+    rows, columns = (
+        np.linalg.qr(np.vander(np.linspace(-1, 1, side, dtype=np.float32), SHADING_TERMS))[0]
+        for side in plane.shape
+    )
+    rest = plane - rows @ (rows.T @ plane @ columns) @ columns.T
+    return rest if cv2.meanStdDev(rest)[1] < SHADED * cv2.meanStdDev(plane)[1] else plane
+
+
+def _tail_ratio(plane: Plane) -> float:
     """The histogram's bright tail over its dark one.
 
     The ground ends a histogram abruptly, however little of it shows, and cells draw it out.
     """
-    step = max(1, min(plane.shape) // GLANCE)
-    values = np.sort(despeckled(plane[::step, ::step]), axis=None)
+    values = np.sort(plane, axis=None)
     low, high = values[int(0.15 * values.size)], values[int(0.85 * values.size)]
     slack = 0.02 * float(values[-1] - values[0]) or 1.0
     return (float(values[-1] - high) + slack) / (float(low - values[0]) + slack)
@@ -48,7 +60,7 @@ def tail_ratio(plane: NDArray[Any]) -> float:
 
 def object_size(plane: NDArray[Any]) -> float | None:
     """The diameter at which a Laplacian pyramid holds most energy, if any is above the noise."""
-    energies = _energies(despeckled(_busiest_window(plane)))
+    energies = _energies(despeckled(busiest_windows(plane, WINDOW, 1)[0]))
     inner = np.arange(1, len(energies) - 1)
     peaks = inner[(energies[1:-1] > energies[:-2]) & (energies[1:-1] >= energies[2:])]
     if peaks.size == 0:
@@ -66,12 +78,8 @@ def _is_lit(pixels: NDArray[Any]) -> bool:
     return pixels.dtype == np.uint8 and 2 * np.count_nonzero(few > LIT_PHOTOGRAPH) > few.size
 
 
-def _busiest_window(plane: NDArray[Any]) -> NDArray[Any]:
-    return busiest_windows(plane, WINDOW, 1)[0]
-
-
 def busiest_windows(pixels: NDArray[Any], side: int, count: int) -> list[NDArray[Any]]:
-    """Views of the tiles of a plane in which the brightness varies most."""
+    """Views of the tiles of a plane, or of an image, in which the brightness varies most."""
     rows, columns = (
         np.linspace(0, max(0, length - side), -(-length // side)).astype(int)
         for length in pixels.shape[-2:]
@@ -81,12 +89,15 @@ def busiest_windows(pixels: NDArray[Any], side: int, count: int) -> list[NDArray
 
 
 def _variation(tile: NDArray[Any]) -> float:
-    planes = tile.reshape(-1, *tile.shape[-2:]) if tile.ndim == 2 else tile
+    planes = [tile] if tile.ndim == 2 else tile
     return sum(float(cv2.meanStdDev(despeckled(plane[::4, ::4]))[1][0, 0]) for plane in planes)
 
 
 def _energies(plane: Plane) -> NDArray[np.float64]:
-    """Of each level, from the unreduced one, which is mostly noise and is given none."""
+    """Of each level, from the unreduced one, which is mostly noise and is given none.
+
+    By area, a level would weigh 4 times the one before. Less keeps a tissue from hiding its cells.
+    """
     energies, noise = [0.0], np.inf
     rounding = 1e-5 * float(np.abs(plane[::8, ::8]).max())
     while min(plane.shape) >= 8:
@@ -94,5 +105,5 @@ def _energies(plane: Plane) -> NDArray[np.float64]:
         band = np.abs(cv2.Laplacian(plane, cv2.CV_32F, ksize=3)[1:-1, 1:-1])
         noise = min(0.7 * noise, spread(band))
         excess = cv2.threshold(band - (NOISE_MARGIN * noise + rounding), 0, 0, cv2.THRESH_TOZERO)[1]
-        energies.append(cv2.norm(excess, cv2.NORM_L2SQR) * 4.0 ** len(energies))
+        energies.append(cv2.norm(excess, cv2.NORM_L2SQR) * 2.0 ** (1.4 * len(energies)))
     return np.array(energies)

@@ -15,7 +15,7 @@ SIDE = 3000
 def in_tiles(
     pixels: NDArray[Any], outline: Callable[[NDArray[Any]], Outlines], margin: int
 ) -> Outlines:
-    """Tiles overlap by `margin`. A cell belongs to the tile that holds its nucleus's first pixel."""
+    """Tiles overlap by `margin`. A cell belongs to the one with its nucleus's first pixel."""
     shape, side = pixels.shape[1:], max(SIDE, 4 * margin)
     if max(shape) <= side:
         return outline(pixels)

@@ -18,16 +18,15 @@ from celltally.imaging.segmentation.planes import (
     ground,
     pixel_noise,
 )
-from celltally.imaging.segmentation.survey import CLEAR_RATIO, tail_ratio
 
 Mask = NDArray[np.uint8]
-# A channel's body: {"channel": index, "kind": "lit" or "brightfield", "light": over the nuclei's}
+# A channel's body: {"channel": index, "kind": "lit" or "brightfield", "edge": over the nuclei's light}
 Body = dict[str, Any]
 
 GROUND_SPAN, REACH, RIM = 8.0, 3.0, 0.12  # in nuclear diameters
 COLLAR = (0.15, 0.35)  # from a nucleus's edge: beyond its glow, within most bodies
-OWN_EDGE, OTHER_EDGE = 0.5, 0.3  # of the collar's light, in the nucleus channel and in others
-DIMMEST_OWN_BODY = 0.15  # of the nuclei's light; less is haze
+OWN_EDGE, OTHER_EDGE = 0.5, 0.3  # of the body's light, in the nucleus channel and in others
+OWN_LEVELS = np.geomspace(0.17, 0.6, 20)  # of the nuclei's light; less is haze
 NOISE_MARGIN = 1.5  # standard deviations of single pixels, which smoothing cuts to under a third
 
 
@@ -44,7 +43,9 @@ def find_bodies(
         else:
             body = _other_body(planes, found, distances, diameter)
         bodies += [{"channel": channel, **body}] if body else []
-    return bodies
+    # Brightfield gives a single round cell its best outline, and a layer of flat cells its worst.
+    best = "brightfield" if min(images[0].shape[1:]) < GROUND_SPAN * diameter else "lit"
+    return [body for body in bodies if body["kind"] == best] or bodies
 
 
 def body_mask(pixels: NDArray[Any], bodies: Sequence[Body], diameter: float, light: float) -> Mask:
@@ -87,14 +88,14 @@ def body_light(plane: NDArray[Any], diameter: float) -> Plane:
 def _relief(plane: NDArray[Any], diameter: float) -> Plane:
     """In transmitted light a cell is darker here and brighter there than the even ground."""
     smooth = despeckled(plane)
-    level = np.median(smooth[::3, ::3])
+    level = np.median(np.concatenate([smooth[0], smooth[-1], smooth[:, 0], smooth[:, -1]]))
     if min(plane.shape) > GROUND_SPAN * diameter:
         level = cv2.blur(smooth, (round(3 * diameter) | 1,) * 2)
-    return blurred(np.abs(smooth - level), max(0.6, 0.04 * diameter))
+    return np.asarray(smooth - level)
 
 
 def _relief_mask(plane: NDArray[Any], diameter: float) -> Mask:
-    relief = _relief(plane, diameter)
+    relief = blurred(np.abs(_relief(plane, diameter)), max(0.6, 0.04 * diameter))
     few = np.sort(relief[::2, ::2], axis=None)
     least = max(3 * few[few.size // 5], 0.25 * few[int(0.97 * few.size)])
     mask = cv2.morphologyEx((relief > least).view(np.uint8), cv2.MORPH_CLOSE, _disc(RIM * diameter))
@@ -118,10 +119,8 @@ def _other_body(
     diameter: float,
 ) -> Body | None:
     """A channel shows bodies if it is livelier on and around the nuclei than far from them."""
-    transmitted = np.median([tail_ratio(plane) for plane in planes]) < CLEAR_RATIO
-    if transmitted and _has_bright_ground(planes):
-        near, far = _near_and_far([_relief(plane, diameter) for plane in planes], distances, -1)
-        return {"kind": "brightfield"} if near.mean() > 2 * far.mean() else None
+    if _is_brightfield(planes, distances, diameter):
+        return {"kind": "brightfield"}
     lights = [body_light(p, diameter) / one.light for p, one in zip(planes, found, strict=True)]
     (near, far), (collar, _) = (_near_and_far(lights, distances, at) for at in (-1, COLLAR[0]))
     if collar.size == 0 or np.median(near) <= 1.5 * max(0, np.median(far)):
@@ -129,10 +128,14 @@ def _other_body(
     return {"kind": "lit", "edge": OTHER_EDGE * float(np.quantile(collar, 0.6))}
 
 
-def _has_bright_ground(planes: Sequence[NDArray[Any]]) -> bool:
-    """Unlike a confluent layer of fluorescent cells, which has no long bright tail either."""
-    darks, middles = np.array([np.quantile(despeckled(p), [0.1, 0.5]) for p in planes]).T
-    return bool(np.median(darks) > 0.7 * np.median(middles))
+def _is_brightfield(
+    planes: Sequence[NDArray[Any]], distances: Sequence[NDArray[Any]], diameter: float
+) -> bool:
+    """Only in transmitted light are parts of cells much darker than the empty ground."""
+    near, far = _near_and_far([_relief(plane, diameter) for plane in planes], distances, -1)
+    darkest, middle = np.quantile(far, [0.05, 0.5])
+    low, high = np.quantile(near, [0.05, 0.95])
+    return bool(middle - low > max(3 * (middle - darkest), 0.2 * (high - middle)))
 
 
 def _own_body(
@@ -143,13 +146,18 @@ def _own_body(
 ) -> Body | None:
     """A body is a terrace with an edge of its own, whereas glow thins out steadily.
 
-    So more pixels lie near the collar's level than near half of it.
+    So more pixels lie near a body's level than near half of it.
     """
     lights = [body_light(p, diameter) / one.light for p, one in zip(planes, found, strict=True)]
     collar, _ = _near_and_far(lights, distances, COLLAR[0])
-    if collar.size == 0 or (level := float(np.median(collar))) < DIMMEST_OWN_BODY:
-        return None
     pairs = zip(lights, distances, strict=True)
-    around = np.concatenate([light[(away > 0) & (away < 1.5)] for light, away in pairs]) / level
-    dark, edge, terrace = (np.count_nonzero(np.abs(around - at) < 0.15) for at in (0.1, 0.45, 0.9))
-    return {"kind": "lit", "edge": OWN_EDGE * level} if min(dark, terrace) > 1.3 * edge else None
+    around = np.sort(np.concatenate([light[(away > 0) & (away < 1.5)] for light, away in pairs]))
+    dark, edge, terrace = (
+        np.diff(np.searchsorted(around, np.outer([at - 0.15, at + 0.15], OWN_LEVELS)), axis=0)[0]
+        for at in (0.1, 0.5, 1.0)
+    )
+    clarity = np.minimum(dark, terrace) / (edge + 0.02 * collar.size + 1)
+    level = float(OWN_LEVELS[np.argmax(terrace * (clarity > 1))])
+    if clarity.max() <= 1 or np.median(collar) < OWN_EDGE * level:
+        return None
+    return {"kind": "lit", "edge": OWN_EDGE * level}

@@ -25,28 +25,29 @@ from celltally.imaging.segmentation.basins import (
 )
 
 JOINING = {
-    "constant": -5.9,
-    "neck": 3.2,
-    "border_light": 4.3,
-    "border_detail": -0.7,
-    "unlike_light": -3.2,
-    "border_length": -1.2,
-    "misfit_joined": -8.5,
-    "misfit_apart": 11.9,
-    "stretch_joined": -3.0,
-    "stretch_apart": 1.9,
-    "smaller_size": -0.8,
-    "joined_size": 1.9,
-    "oversize": -2.6,
+    "constant": -4.0,
+    "neck": 1.6,
+    "border_light": 3.3,
+    "border_detail": 2.5,
+    "unlike_light": -2.1,
+    "gap": 1.9,
+    "border_length": -0.5,
+    "misfit_joined": -9.9,
+    "misfit_apart": 11.4,
+    "stretch_joined": -2.5,
+    "stretch_apart": 1.0,
+    "smaller_size": -0.4,
+    "joined_size": -1.0,
+    "oversize": -1.0,
 }
 KEEPING = {
-    "constant": 4.7,
-    "dimness": 3.0,
-    "sharpness": 8.3,
-    "misfit": -10.4,
-    "stretch": -0.0,
-    "smallness": 2.0,
-    "on_border": 1.9,
+    "constant": 3.9,
+    "dimness": 3.3,
+    "sharpness": 16.4,
+    "misfit": -11.2,
+    "stretch": -1.8,
+    "smallness": 2.9,
+    "on_border": 2.5,
 }
 Cues = dict[str, Table]
 
@@ -99,12 +100,13 @@ def joining_cues(regions: Regions, full_area: float) -> Cues:
         values.reshape(3, -1) for values in (looks.area, looks.light, looks.misfit, looks.stretch)
     )
     border, smaller, dimmer = regions.borders.T, area[:2].min(axis=0), light[:2].min(axis=0)
-    size = np.log(area[2] / full_area)
+    size, centres = np.log(area[2] / full_area), looks.centres.reshape(2, 3, -1)
     return {
         "neck": border[TOP] / np.minimum(first[:, TOP], second[:, TOP]),
         "border_light": (border[LIGHT] / border[COUNT] / dimmer).clip(0, 1.5),
         "border_detail": (border[WEIGHT] / border[COUNT] / light[2]).clip(-1, 1),
         "unlike_light": 1 - dimmer / light[:2].max(axis=0),
+        "gap": np.hypot(*(centres[:, 0] - centres[:, 1])) / np.sqrt(full_area),
         "border_length": np.log(border[COUNT] / np.sqrt(smaller)),
         "misfit_joined": misfit[2],
         "misfit_apart": (misfit * area)[:2].sum(axis=0) / area[2],

@@ -22,6 +22,8 @@ from celltally.imaging.segmentation.planes import (
 
 NARROWEST, WIDEST = 9, 32  # pixels; other nuclei are enlarged or reduced into this range
 FINE, COARSE, GROUND_SPAN = 0.035, 0.15, 3.0  # in diameters
+SHOWS_FOCI = 18  # pixels; in a narrower nucleus, foci cannot be told from the nucleus itself
+OPENING_LOSS = 6.0  # standard deviations of the noise
 COARSE_STEPS = 10  # pixels to a diameter that are enough for the coarse plane
 
 
@@ -37,18 +39,20 @@ class Light:
 
 
 def light_of(plane: NDArray[Any], diameter: float) -> Light:
-    fine, factor = despeckled(plane), ceil(diameter / WIDEST)
-    noise = pixel_noise(plane) / (2.8 * hypot(COARSE * diameter, 0.9))
-    fine, zoom = shrunk(fine, factor), 1 / factor
-    if diameter < NARROWEST:
-        fine, zoom = enlarged(fine, 2, (2 * len(fine), 2 * fine.shape[1]), cv2.INTER_CUBIC), 2
+    noise = pixel_noise(plane) / (2.8 * hypot(COARSE * diameter, 0.9))  # after median and blur
+    fine, zoom = _zoomed(despeckled(plane), diameter)
     diameter *= zoom
     fine = blurred(fine, FINE * diameter)
     rounding = 1e-6 * float(np.abs(fine[::8, ::8]).mean())
     fine -= ground(fine, GROUND_SPAN * diameter)
     step = max(1, round(diameter / COARSE_STEPS))
-    coarse = blurred(shrunk(fine, step), COARSE * diameter / step)
+    small, sigma = shrunk(fine, step), COARSE * diameter / step
+    coarse = blurred(small, sigma)
     detail = fine - enlarged(coarse, step, fine.shape)
+    if diameter / zoom > SHOWS_FOCI:
+        # Bright foci must not lift a nucleus's threshold above the rest of it.
+        opened = cv2.morphologyEx(small, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        coarse = np.minimum(coarse, blurred(opened, sigma) + OPENING_LOSS * noise)
     # Compression and resampling hide noise from single pixels, but not from the detail.
     noise = max(noise, 0.5 * spread(detail, 0.25), rounding)
     return Light(fine, coarse, detail, step, noise, diameter, zoom)
@@ -63,3 +67,10 @@ def at_image_scale(labels: Labels, zoom: float, shape: tuple[int, ...]) -> Label
     beside = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(np.int32)
     wider = np.where(labels > 0, labels, beside)
     return np.asarray(enlarged(wider, factor, shape, cv2.INTER_NEAREST) * inside)
+
+
+def _zoomed(plane: Plane, diameter: float) -> tuple[Plane, float]:
+    if diameter < NARROWEST:
+        return enlarged(plane, 2, (2 * plane.shape[0], 2 * plane.shape[1]), cv2.INTER_CUBIC), 2
+    factor = ceil(diameter / WIDEST)
+    return shrunk(plane, factor), 1 / factor

@@ -27,9 +27,11 @@ SHALLOW_DIP = 0.85  # peaks are one if the pass between them is above this share
 FAINTEST = 0.2  # of the field's usual light
 NOISE_MARGIN = 8.0  # standard deviations, of which the ground's low bias takes about three
 LIGHT_WEIGHT = 0.125  # diameters of height for each multiple of the edge's level
+HEIGHT_BLUR = 0.05  # diameters
 SMALLEST_SHARE, SMALLEST_AREA = 0.05, 5  # of the typical area, and in pixels
-LEAST_SHARPNESS = 0.05  # what is left of uneven light has less
+LEAST_SHARPNESS = 0.025  # what is left of uneven light has less
 CONDENSED = 1.3  # times the typical light: a mitotic or dying nucleus, kept whatever its shape
+CAUTION = 0.5  # log odds: neighbours get many chances to be joined, and none to be parted again
 SLIDER_ODDS = 4.0  # log odds at the end of a slider
 
 
@@ -44,12 +46,13 @@ class Ruler:
 
 @dataclass(frozen=True, eq=False)
 class Nuclei:
-    """`areas` and the rows of `looks` follow the numbers, from 1."""
+    """A label image, and arrays that follow its numbers from 1."""
 
     labels: Labels
     areas: Table  # in the image's pixels
-    centres: Table  # likewise; (2, n): y, x
-    looks: Looks
+    centres: Table  # (2, n): y, x
+    on_border: NDArray[np.bool_]
+    looks: Looks  # at the working scale
     light: float  # of a typical one; 0 if there are none
 
 
@@ -63,9 +66,8 @@ def outline_nuclei(plane: NDArray[Any], ruler: Ruler) -> Nuclei:
     labels = at_image_scale(numbers[objects.owners].take(basins), light.zoom, plane.shape)
     looks = Looks.of(objects.table[kept])
     typical = looks.typical(looks.light, full_area(light)) if kept.size else 0.0
-    return Nuclei(
-        labels, looks.area / light.zoom**2, (looks.centres + 0.5) / light.zoom - 0.5, looks, typical
-    )
+    areas, centres = looks.area / light.zoom**2, (looks.centres + 0.5) / light.zoom - 0.5
+    return Nuclei(labels, areas, centres, looks.on_border(basins.shape), looks, typical)
 
 
 def full_area(light: Light) -> float:
@@ -81,7 +83,7 @@ def cut(light: Light, ruler: Ruler) -> tuple[Labels, Regions]:
     depth = np.asarray(cv2.distanceTransform(mask, cv2.DIST_L2, 5), np.float32)
     np.clip(height, 1, 3, out=height)
     cv2.scaleAdd(height, LIGHT_WEIGHT * light.diameter, depth, dst=height)
-    height = blurred(height, 0.05 * light.diameter)
+    height = blurred(height, HEIGHT_BLUR * light.diameter)
     height *= mask
     basins, count = climb(height)
     return basins, describe(basins, count, depth, light.fine, light.detail)
@@ -90,7 +92,7 @@ def cut(light: Light, ruler: Ruler) -> tuple[Labels, Regions]:
 def join(pieces: Regions, light: Light, ruler: Ruler) -> Regions:
     def affinity(regions: Regions) -> Table:
         found = cues.joining_cues(regions, full_area(light))
-        return cues.odds(found, cues.JOINING) - SLIDER_ODDS * ruler.splitting
+        return cues.odds(found, cues.JOINING) - CAUTION - SLIDER_ODDS * ruler.splitting
 
     return merge(pieces, affinity)
 
@@ -118,7 +120,7 @@ def _shallowness(regions: Regions) -> Table:
 
 
 def _usual_light(plane: Plane) -> float:
-    """The median of the brighter of Otsu's two classes, on a root scale that tames the brightest."""
+    """The median of Otsu's brighter class, on a root scale that tames the brightest."""
     roots = np.sqrt(np.maximum(np.sort(plane.ravel()[:: plane.size // 50_000 * 2 + 1]), 0))
     sums, below = roots.cumsum(dtype=np.float64), np.arange(1, roots.size + 1)
     between = (sums - below * sums[-1] / roots.size) ** 2 / (below * (roots.size + 1.0 - below))

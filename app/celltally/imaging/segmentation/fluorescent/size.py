@@ -14,7 +14,7 @@ from celltally.imaging.segmentation.survey import busiest_windows, object_size
 UNKNOWN, SMALLEST = 20.0, 4.0  # diameters in pixels; the first is for a set with nothing in it
 WINDOW_SIDE = 16  # diameters
 ROUNDS, SETTLED = 4, 0.12
-SECOND_LOOK = 3.0  # times the first size, in case that was the size of specks in the nuclei
+SECOND_LOOKS = (3, 6)  # times the first size, in case that was the size of specks in the nuclei
 MORE_LIGHT = 1.6  # what the larger objects must hold to be preferred
 SPECKS_IN_ONE = 60  # with more, the larger object is a tissue
 NUCLEUS_IN_BODY = 0.08  # the least share of a cell's area that its one nucleus takes
@@ -28,7 +28,7 @@ class Reading:
 
 
 def windows(images: Sequence[NDArray[Any]], diameter: float) -> list[NDArray[Any]]:
-    side = max(384, round(WINDOW_SIDE * diameter))
+    side = min(max(384, round(WINDOW_SIDE * diameter)), max(1024, round(6 * diameter)))
     return [
         part for image in images for part in busiest_windows(image, side, 1 + (len(images) < 3))
     ]
@@ -39,8 +39,11 @@ def typical_diameter(planes: Sequence[NDArray[Any]], one_cell: bool) -> float:
         return _settle(planes, max(SMALLEST, median(min(p.shape) for p in planes) / 3)).diameter
     sizes = [size for size in map(object_size, planes) if size]
     small = _settle(planes, median(sizes) if sizes else UNKNOWN)
-    large = _settle(planes, SECOND_LOOK * small.diameter, 1.5 * small.diameter)
-    return large.diameter if _holds_specks(large, small) else small.diameter
+    for factor in SECOND_LOOKS if small.light else ():
+        large = _settle(planes, factor * small.diameter, 1.5 * small.diameter)
+        if _holds_specks(large, small):
+            return large.diameter
+    return small.diameter
 
 
 def _holds_specks(large: Reading, small: Reading) -> bool:
@@ -65,12 +68,13 @@ def _settle(planes: Sequence[NDArray[Any]], diameter: float, least: float = 0) -
 
 def _read(planes: Sequence[NDArray[Any]], diameter: float) -> Reading:
     found = [outline_nuclei(plane, Ruler(diameter)) for plane in planes]
-    areas = np.concatenate([one.areas for one in found])
-    if areas.size == 0:
+    whole = np.concatenate([~one.on_border for one in found])
+    if not whole.any():
         return Reading(diameter, 0, 0)
-    fit = np.concatenate([np.exp(-((one.looks.misfit / 0.25) ** 2)) for one in found])
+    areas = np.concatenate([one.areas for one in found])
+    fit = whole * np.concatenate([np.exp(-((one.looks.misfit / 0.25) ** 2)) for one in found])
     light = np.concatenate([one.looks.light for one in found])
-    # Weighing by width keeps debris and nuclei cut by the border from pulling the size down.
+    # Weighing by width keeps debris from pulling the size down.
     area = np.quantile(areas, 0.5, weights=fit * np.sqrt(areas), method="inverted_cdf")
     pixels = sum(plane.size for plane in planes)
     width = max(SMALLEST, float(2 * np.sqrt(area / np.pi)))

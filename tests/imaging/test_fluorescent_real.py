@@ -1,0 +1,42 @@
+import csv
+
+import numpy as np
+import pytest
+import tifffile
+
+from benchmarks.nuclei import DEFAULTS, SPOILERS, f1, load, outline_all, score
+from celltally.imaging.segmentation.recipes import calibrate
+
+
+@pytest.fixture(scope="module")
+def pairs(real_data):
+    return load(real_data / "data")
+
+
+def test_real_nuclei_are_found_with_no_settings(pairs):
+    assert f1(score(pairs)) >= 0.88
+
+
+@pytest.mark.parametrize("name", SPOILERS)
+def test_spoilt_nuclei_are_found_nearly_as_well(pairs, name):
+    some, rng = pairs[1::6], np.random.default_rng(0)
+    assert f1(score([SPOILERS[name](*pair, rng) for pair in some])) > f1(score(some)) - 0.06
+
+
+def test_central_cells_are_found_whole(real_data):
+    folder = real_data / "data" / "cell-cycle"
+    rows = list(csv.DictReader((folder / "labels.csv").read_text().splitlines()))
+    rows = [row for index, row in enumerate(rows) if index % 8 == 0 or row["label"] == "Telophase"]
+    found = outline_all(
+        [tifffile.imread(folder / "images" / r["image"]) for r in rows], one_cell=True
+    )
+    assert np.mean([one.cells[20, 20] == one.cells.max() == 1 for one in found]) >= 0.97
+    assert np.median([one.cells.sum() / one.nuclei.sum() for one in found]) > 1.3
+
+
+def test_the_dna_channel_is_found_from_the_pixels(real_data):
+    files = sorted((real_data / "data" / "translocation-plate" / "images").iterdir())
+    wells = [tifffile.imread(files[index : index + 2]) for index in range(0, len(files), 2)]
+    recipe = calibrate(wells, False, False, DEFAULTS, ["w1", "w2"])
+    assert recipe["nucleus_channel"] == 1
+    assert [(body["channel"], body["kind"]) for body in recipe["bodies"]] == [(0, "lit")]
