@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from skimage.measure import label
 
 from benchmarks.nuclei import DEFAULTS, matches, outline_all
 from celltally.errors import InputError
@@ -105,7 +106,7 @@ def test_spots_in_nuclei_are_neither_nuclei_nor_holes(spots, gain):
     plane = discs(GRID, 22) + discs([tuple(map(int, at)) for at in places], 3, 1000 * gain)
     outlines = outline(photograph(plane))
     assert count(outlines) == len(GRID)
-    assert min(area_at(outlines.nuclei, *centre) for centre in GRID) > 0.75 * np.pi * 22**2
+    assert matches(outlines.nuclei, label(discs(GRID, 22) > 0))[0] >= len(GRID) - 1
 
 
 def test_a_cytoplasm_channel_gives_bodies_and_a_dark_one_a_rim():

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from celltally.errors import InputError
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.choices import Choices
-from celltally.imaging.segmentation.survey import ground_of
+from celltally.imaging.segmentation.survey import survey
 
 Recipe = dict[str, Any]
 Pixels = NDArray[Any]
@@ -78,7 +78,8 @@ def _method(sample: Sequence[Pixels], colour: bool, one_cell: bool) -> str:
 
         if 2 * sum(map(is_cut_out, sample[:VOTERS])) > len(sample[:VOTERS]):
             return "stained"
-    votes = Counter(ground_of(pixels, colour) for pixels in sample[:: 1 + len(sample) // VOTERS])
+    voters = sample[:: 1 + len(sample) // VOTERS]
+    votes = Counter(survey(pixels, colour, one_cell)["ground"] for pixels in voters)
     return "stained" if votes["bright"] > votes["dark"] else "fluorescent"
 
 

@@ -21,9 +21,10 @@ def survey(pixels: NDArray[Any], colour: bool, one_cell: bool) -> dict[str, Any]
     """`ground` is "dark", "bright" or None; `size` is in pixels, or None for an empty field."""
     if one_cell:
         return {"frame": None, "size": None, "ground": ground_of(pixels, colour, True)}
-    planes = pixels[1:2] if colour and _is_lit(pixels) else pixels
+    lit = colour and _is_lit(pixels)
+    planes = pixels[1:2] if lit else pixels
     size = min(filter(None, map(object_size, planes)), default=None)
-    ground = ground_of(pixels, colour, False) if size else None
+    ground = ground_of(pixels, colour, False) if size or lit else None
     return {"frame": sorted(pixels.shape[1:]), "size": size, "ground": ground}
 
 

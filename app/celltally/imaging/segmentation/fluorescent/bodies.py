@@ -20,7 +20,7 @@ from celltally.imaging.segmentation.planes import (
 )
 
 Mask = NDArray[np.uint8]
-# A channel's body: {"channel": index, "kind": "lit" or "brightfield", "edge": over the nuclei's light}
+# {"channel": index, "kind": "lit" or "brightfield", "edge": over the nuclei's light}
 Body = dict[str, Any]
 
 GROUND_SPAN, REACH, RIM = 8.0, 3.0, 0.12  # in nuclear diameters

@@ -118,6 +118,12 @@ def joining_cues(regions: Regions, full_area: float) -> Cues:
     }
 
 
+def make_one_oval(cues: Cues) -> NDArray[np.bool_]:
+    """Two pieces with no neck that make a nucleus of the usual size, whatever its pattern."""
+    oval = (cues["misfit_joined"] < 0.11) & (cues["stretch_joined"] < 0.15)
+    return oval & (cues["neck"] > 0.85) & (cues["oversize"] < 0.3)
+
+
 def keeping_cues(looks: Looks, full_area: float, shape: tuple[int, ...]) -> Cues:
     on_border = looks.on_border(shape)
     return {

@@ -92,7 +92,8 @@ def cut(light: Light, ruler: Ruler) -> tuple[Labels, Regions]:
 def join(pieces: Regions, light: Light, ruler: Ruler) -> Regions:
     def affinity(regions: Regions) -> Table:
         found = cues.joining_cues(regions, full_area(light))
-        return cues.odds(found, cues.JOINING) - CAUTION - SLIDER_ODDS * ruler.splitting
+        odds = cues.odds(found, cues.JOINING) + SLIDER_ODDS * cues.make_one_oval(found)
+        return odds - CAUTION - SLIDER_ODDS * ruler.splitting
 
     return merge(pieces, affinity)
 
