@@ -1,6 +1,7 @@
 """Simulated stained slides whose cells are known: blood smears, cytology and crops."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -77,7 +78,7 @@ class Slide:
 
     def photograph(self) -> NDArray[np.uint8]:
         """(3, H, W) pixels, blurred, unevenly lit, noisy and compressed."""
-        y, x = np.ogrid[0 : 1 : len(self.stains) * 1j, 0 : 1 : self.stains.shape[1] * 1j]  # type: ignore[misc]
+        y, x = np.ogrid[0 : 1 : len(self.stains) * 1j, 0 : 1 : self.stains.shape[1] * 1j]
         lamp = LAMP * (1 - self.look.shading * ((x - 0.3) ** 2 + (y - 0.4) ** 2) / 0.85)[..., None]
         seen = cv2.GaussianBlur(lamp * np.exp(-self.stains), (0, 0), self.look.diameter / 40)
         noisy = self.random.normal(seen, self.look.noise).clip(0, 255).astype(np.uint8)
@@ -127,14 +128,14 @@ def _outline(shape: str) -> NDArray[np.complex128]:
     return np.asarray(outlines.get(shape, x + 1j * y))
 
 
-def _step(values: NDArray[np.float32]) -> NDArray[np.float32]:
+def _step(values: NDArray[Any]) -> NDArray[np.float32]:
     return np.asarray(1 / (1 + np.exp(-values / 0.07)))
 
 
 def section(look: Look, seed: int) -> Slide:
     """Tissue: nuclei in a pink, fibrous ground that is nowhere clear but in a few clefts."""
     slide = Slide(look, seed)
-    fibres = slide.random.normal(size=slide.stains.shape[:2])
+    fibres: NDArray[Any] = slide.random.normal(size=slide.stains.shape[:2])
     fibres = cv2.GaussianBlur(fibres, (0, 0), look.diameter / 4, sigmaY=look.diameter / 12)
     eosin = (1 + 0.35 * fibres / fibres.std()).clip(0)
     slide.stains += look.stain * eosin[..., None] * np.array([0.2, 1.0, 0.5])

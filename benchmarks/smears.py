@@ -187,7 +187,8 @@ def report(data: Path) -> Iterator[str]:
     yield "\n| Simulated slide | F1 |\n| --- | --- |"
     for title, (make, look) in SLIDES.items():
         reach = 0.4 * look.diameter * {cytology: 2, section: 0.5}.get(make, 1)
-        yield f"| {title} | {f1_by_centre([make(look, seed) for seed in (10, 11, 12)], reach):.3f} |"
+        score = f1_by_centre([make(look, seed) for seed in (10, 11, 12)], reach)
+        yield f"| {title} | {score:.3f} |"
 
 
 if __name__ == "__main__":

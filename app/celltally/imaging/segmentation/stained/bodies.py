@@ -12,6 +12,8 @@ from celltally.imaging.segmentation.stained.density import TINY, Array, quantile
 
 CUT = 0.4  # the edge lies at this share of the cytoplasm's signal
 STAINED = 0.1  # share of the nucleus's density above which a pixel is not ground
+CLEAR = 0.06  # density below which there is no cytoplasm around the seed
+ROOMY = 0.4  # a cell that fills less of its crop leaves room for neighbours
 BEYOND_GAP = 0.2  # what stain is worth once a ray has crossed clear ground
 EDGE = 2.0  # what a sharp edge is worth, in pixels of cytoplasm
 
@@ -24,7 +26,7 @@ def off_centre(shape: tuple[int, ...]) -> Array:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """A crop's (H, W, C) densities, as seen from `seed`: the nucleus, or the whole of a dark cell."""
+    """A crop's (H, W, C) densities, seen from `seed`: the nucleus, or all of a dark cell."""
 
     stains: Array
     seed: Array
@@ -73,6 +75,8 @@ class Surroundings:
 def body(around: Surroundings, by_hue: bool, sensitivity: float) -> Array:
     """The uint8 mask of the smooth outline that holds the most cytoplasm and the least else."""
     ease = 2.0**-sensitivity
+    if quantile(around.dense[around.ring], 0.75) < ease * CLEAR:
+        return around.seed.view(np.uint8)
     stained = _by_density(around, ease)
     evidence = np.minimum(stained, _by_hue(around, ease)) if by_hue else stained.copy()
     # Whoever cut the crop left the cell inside it, so the corners hold something else.
@@ -83,7 +87,16 @@ def body(around: Surroundings, by_hue: bool, sensitivity: float) -> Array:
     x, y, width, height = cv2.boundingRect(hull)
     rays = Rays((x + (width - 1) / 2, y + (height - 1) / 2), 2 + int(0.6 * max(evidence.shape)))
     gains = _gains(rays.sample(evidence, -1), rays.sample(stained, -1))
-    return np.asarray(rays.enclose(gains, evidence.shape) | around.seed)
+    mask = rays.enclose(gains, evidence.shape)
+    return np.asarray((mask if by_hue or mask.mean() > ROOMY else _pruned(mask)) | around.seed)
+
+
+def _pruned(mask: Array) -> Array:
+    """With no hue to go by, a touching cell is known only as a bulge narrower than the body."""
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5)
+    radius = 0.75 * float(depth.max())
+    reach = cv2.distanceTransform((depth < radius).view(np.uint8), cv2.DIST_L2, 5)
+    return np.asarray(mask & (reach <= 1.1 * radius))
 
 
 def _by_density(around: Surroundings, ease: float) -> Array:

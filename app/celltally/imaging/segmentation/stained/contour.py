@@ -24,7 +24,7 @@ class Rays:
     def enclose(self, gains: Array, shape: tuple[int, ...]) -> Array:
         """The mask within the smooth outline that collects the most of `gains`."""
         rays, ends = np.arange(len(gains)), _best_path(gains)
-        corners = np.stack([self.x[rays, ends], self.y[rays, ends]], axis=1)
+        corners: Array = np.stack([self.x[rays, ends], self.y[rays, ends]], axis=1)
         corners = (2 * corners + np.roll(corners, 1, 0) + np.roll(corners, -1, 0)) / 4
         points = np.rint(corners * 16).astype(np.int32)
         return cv2.fillPoly(np.zeros(shape, np.uint8), [points], 1, shift=4)

@@ -22,22 +22,32 @@ BLANK = 0.02  # density that noise reaches after smoothing
 
 def calibrate(lights: Sequence[Array]) -> dict[str, Any]:
     """Decide once for the set whether the neighbours have another hue, or are like the cell."""
-    views = [view for planes in lights if (view := _surroundings(_stains(planes), None))]
-    hues = [(view.colour, *own) for view in views if (own := view.own_hue())]
-    distinct = [weights for colour, weights, left in hues if colour @ weights > OTHER_HUE * left]
-    hue = np.median(distinct, axis=0).tolist() if 2 * len(distinct) > len(hues) else None
-    if hue is None and 2 * sum(map(_among_its_like, views)) > len(views):
+    seen = [_surroundings(_stains(planes), None) for planes in lights if not is_cut_out(planes)]
+    views = [view for view in seen if view]
+    hue = _hue(views)
+    if hue is None and 2 * sum(map(_is_plain, views)) > len(lights):
         return {**fields.calibrate(lights), "hue": None, "as_field": True}
     areas = [np.count_nonzero(_cell(planes, hue, 0)) for planes in lights[:8]]
     diameter = max(4.0, 2 * float(np.sqrt(np.median(areas) / np.pi)))
     return {"diameter": diameter, "hue": hue, "as_field": False}
 
 
+def _hue(views: Sequence[Surroundings]) -> list[float] | None:
+    """The weights that cancel red cells, if most crops show some. They absorb the more blue."""
+    hues = [(view.colour, *own) for view in views if (own := view.own_hue())]
+    distinct = [
+        weights
+        for colour, weights, left in hues
+        if colour @ weights > OTHER_HUE * left and weights[2] < 0
+    ]
+    return np.median(distinct, axis=0).tolist() if 2 * len(distinct) > len(hues) else None
+
+
 def segment(planes: Array, recipe: dict[str, Any], choices: Choices) -> Outlines:
     """The cell has the number 1. Only a blank crop has none."""
     if recipe["as_field"]:
         found = central_cell(fields.segment(planes, recipe, choices))
-        if found.cells.any():
+        if found.cells[off_centre(found.cells.shape) < 0.1].any():
             return Outlines(found.cells.clip(0, 1), found.nuclei.clip(0, 1))
     cell = _cell(planes, recipe["hue"], choices.sensitivity)
     nucleus = np.zeros(cell.shape, np.int32)
@@ -86,8 +96,11 @@ def _surroundings(stains: Array, hue: list[float] | None) -> Surroundings | None
     return None if found is None else Surroundings(stains, filled(found[0].view(np.uint8)) > 0)
 
 
-def _among_its_like(view: Surroundings) -> bool:
-    """Like a red cell in a smear: no paler body around it, and neighbours that are as dark."""
-    if view.neighbours is None or quantile(view.dense[view.ring], 0.4) > 0.2 * view.darkness:
+def _is_plain(view: Surroundings) -> bool:
+    """A red cell: nothing paler around it, and not opaque or no darker than its neighbours."""
+    if quantile(view.dense[view.ring], 0.4) > 0.2 * view.darkness:
         return False
-    return bool(quantile(view.neighbours, 0.5)[len(view.colour) // 2] > ALIKE * view.darkness)
+    if view.neighbours is None:
+        return view.darkness < nuclei.OPAQUE
+    theirs = quantile(view.neighbours, 0.75)[len(view.colour) // 2]
+    return bool(view.darkness < max(nuclei.OPAQUE, theirs / ALIKE))

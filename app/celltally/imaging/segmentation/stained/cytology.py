@@ -100,11 +100,13 @@ def _nuclei(stain: Stain, diameter: float, choices: Choices) -> Labels:
     excess = smooth - ground(smooth, 2 * diameter)
     values = few(excess)
     level = float(quantile(values[values >= min(otsu(values), values.max())], 0.6))
+    if stain.is_blank(level, choices.sensitivity):
+        return np.zeros(excess.shape, np.int32)
     cut = max(stain.floor, 0.5 * level * 1.6**-choices.sensitivity)
-    mask = filled(
-        cv2.morphologyEx((excess > cut).view(np.uint8), cv2.MORPH_OPEN, disc(diameter / 10))
+    mask: Array = cv2.morphologyEx(
+        (excess > cut).view(np.uint8), cv2.MORPH_OPEN, disc(diameter / 10)
     )
-    nuclei, table = pieces(mask, excess, diameter, choices.splitting)
+    nuclei, table = pieces(filled(mask), excess, diameter, choices.splitting)
     nuclei, table = kept(nuclei, table, table[:, COUNT] > SPECK * np.pi * diameter**2 / 4)
     cut_overlaps(nuclei, table, diameter, choices.splitting)
     return nuclei
@@ -115,7 +117,7 @@ def _bodies(stain: Stain, sensitivity: float) -> Array:
     values = few(stain.dense)
     stained = values[values > 2 * stain.floor]
     level = float(quantile(stained, 0.35)) if stained.size else 0.0
-    return (stain.dense > max(stain.floor, 0.5 * level * 2.0**-sensitivity)).view(np.uint8)  # type: ignore[no-any-return]
+    return (stain.dense > max(stain.floor, 0.5 * level * 2.0**-sensitivity)).view(np.uint8)
 
 
 def _grown(stain: Stain, nuclei: Labels, diameter: float, sensitivity: float) -> Labels:

@@ -28,7 +28,7 @@ def main_plane(planes: Array) -> Array:
 def density(plane: Array, ground: Array | float) -> Array:
     """Beer and Lambert's law: 0 on the ground, and proportional to the amount of stain."""
     passed = plane / np.maximum(ground, 1e-20, dtype=np.float32)
-    return -np.log(np.maximum(passed, DARKEST, out=passed), out=passed)  # type: ignore[no-any-return]
+    return -np.log(np.maximum(passed, DARKEST, out=passed), out=passed)
 
 
 def disc(radius: float) -> Array:

@@ -47,12 +47,20 @@ def in_cell(plane: Array, inside: Array) -> Array:
     dense = smoothed(density(plane, float(plane.max())), radius)
     core = cv2.erode(inside.view(np.uint8), disc(radius), borderValue=0)
     found = steepest(dense, inside, core)
-    if found is not None:
-        nucleus = _tidied(_with_lobes(dense, inside, *found), dense, found[1], radius) & inside
-        rim = core > cv2.erode(core, disc(radius), borderValue=0)
-        if dense[nucleus].mean() > min(OPAQUE, DISTINCT * quantile(dense[rim], 0.25)):
-            return np.asarray(nucleus)
-    return np.zeros_like(inside)
+    if found is None:
+        return np.zeros_like(inside)
+    nucleus = _tidied(_with_lobes(dense, inside, *found), dense, found[1], radius) & inside
+    return np.asarray(nucleus & _is_nucleus(nucleus, dense, core, radius))
+
+
+def _is_nucleus(region: Array, dense: Array, core: Array, radius: float) -> bool:
+    """Unless it is nearly opaque, it must leave room for paler cytoplasm outside it."""
+    depth = float(dense[region].mean())
+    if depth > OPAQUE:
+        return True
+    rim = core > cv2.erode(core, disc(radius), borderValue=0)
+    covered = np.count_nonzero(filled(region.view(np.uint8)) & rim) / np.count_nonzero(rim)
+    return bool(covered < 0.7 and depth > DISTINCT * quantile(dense[rim], 0.25))
 
 
 def smoothed(dense: Array, radius: float) -> Array:

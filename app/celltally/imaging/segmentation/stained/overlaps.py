@@ -14,13 +14,13 @@ FACING = 0.6  # least cosine between the cut and the way that each notch points
 
 
 def cut_overlaps(cells: Labels, table: Array, diameter: float, splitting: float) -> None:
-    """Cut in place. Cells with an empty row in the table are spared; new ones get further numbers."""
+    """Cut in place. A cell with an empty row in the table is spared; new ones get new numbers."""
     typical, reach = np.pi * diameter**2 / 4, round(2 * diameter)
     last = len(table) - 1
     for index in np.flatnonzero(table[:, COUNT] > OVERSIZE * typical * 1.3**-splitting):
         x, y = (table[index, [X, Y]] / table[index, COUNT]).astype(int)
         window = cells[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach]
-        waiting = [index]
+        waiting = [int(index)]
         while waiting:
             number = waiting.pop()
             side = _one_side(window == number, diameter, NOTCH * 3.0**-splitting)

@@ -21,23 +21,26 @@ TRIAL_DIAMETER = 10  # pixels that are enough to try how a filling would split
 
 def silhouettes(stain: Stain, level: float, diameter: float, sensitivity: float) -> Array:
     """A uint8 mask of the objects whose typical density is `level`."""
+    if stain.is_blank(level, sensitivity):
+        return np.zeros(stain.dense.shape, np.uint8)
     ease = 2.0**-sensitivity
     least = max(ease * PALEST * level, ease**0.5 * stain.floor)
-    cut = cv2.dilate(stain.dense, np.ones((int(diameter / 4) | 1,) * 2, np.uint8))
+    cut: Array = cv2.dilate(stain.dense, np.ones((int(diameter / 4) | 1,) * 2, np.uint8))
     cut *= EDGE
     mask = (stain.dense > cut.clip(least, max(least, DARKEST * level), out=cut)).view(np.uint8)
     count, holes = cv2.connectedComponents(1 - mask, connectivity=4)
     solid = _are_pale_centres(holes, count, stain.dense, level, diameter)
     solid[0] = True
-    return np.asarray(solid.view(np.uint8).take(holes))
+    return np.asarray(solid.view(np.uint8).take(np.asarray(holes, np.int32)))
 
 
 def _are_pale_centres(
     holes: Array, count: int, dense: Array, level: float, diameter: float
 ) -> Array:
     """No one sign is reliable, so they vote. Each is scaled so that 1 is a clear yes."""
-    rim = cv2.dilate((holes == 0).view(np.uint8), disc(1)).astype(np.float32)
-    table = basins.describe(holes, count - 1, level - dense, steepness(dense) * rim, rim).table
+    rim: Array = cv2.dilate((holes == 0).view(np.uint8), disc(1)).astype(np.float32)
+    depth: Array = level - dense
+    table = basins.describe(holes, count - 1, depth, steepness(dense) * rim, rim).table
     small = table[:, COUNT] < LARGEST_CENTRE * diameter**2
     outer = max(table[~small, LIGHT].sum() / max(table[~small, WEIGHT].sum(), 1), TINY)
     sharpness = table[:, LIGHT] / np.maximum(table[:, WEIGHT], 1) / outer

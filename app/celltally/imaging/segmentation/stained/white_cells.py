@@ -82,7 +82,7 @@ def join_white_cells(smear: Smear, cells: Labels) -> Labels:
 def _dark_bodies(smear: Smear) -> list[tuple[tuple[slice, slice], Array]]:
     """A window around each nucleus, and its mask there. Lobes that lie close count as one."""
     coloured = len(smear.planes) > 1
-    dark = (smear.dense > (DARK if coloured else DARK_IN_GREY) * smear.level).view(np.uint8)
+    dark: Array = (smear.dense > (DARK if coloured else DARK_IN_GREY) * smear.level).view(np.uint8)
     dark = cv2.morphologyEx(dark, cv2.MORPH_OPEN, disc(smear.diameter / 12))
     joined = cv2.dilate(dark, np.ones((int(smear.diameter / 5) | 1,) * 2, np.uint8))
     least, margin = SMALLEST_NUCLEUS * np.pi * smear.diameter**2 / 4, round(1.5 * smear.diameter)
