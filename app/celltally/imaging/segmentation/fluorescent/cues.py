@@ -25,28 +25,28 @@ from celltally.imaging.segmentation.basins import (
 )
 
 JOINING = {
-    "constant": -4.0,
-    "neck": 1.6,
-    "border_light": 3.3,
-    "border_detail": 2.5,
-    "unlike_light": -2.1,
-    "gap": 1.9,
-    "border_length": -0.5,
-    "misfit_joined": -9.9,
-    "misfit_apart": 11.4,
-    "stretch_joined": -2.5,
-    "stretch_apart": 1.0,
+    "constant": -3.9,
+    "neck": 1.5,
+    "border_light": 2.6,
+    "border_detail": 3.3,
+    "unlike_light": -1.4,
+    "gap": 2.5,
+    "border_length": -0.4,
+    "misfit_joined": -10.3,
+    "misfit_apart": 12.2,
+    "stretch_joined": -2.7,
+    "stretch_apart": 1.4,
     "smaller_size": -0.4,
-    "joined_size": -1.0,
-    "oversize": -1.0,
+    "joined_size": -0.9,
+    "oversize": -1.3,
 }
 KEEPING = {
-    "constant": 3.9,
-    "dimness": 3.3,
-    "sharpness": 16.4,
-    "misfit": -11.2,
-    "stretch": -1.8,
-    "smallness": 2.9,
+    "constant": 4.0,
+    "dimness": 3.4,
+    "sharpness": 15.8,
+    "misfit": -11.1,
+    "stretch": -1.2,
+    "smallness": 2.8,
     "on_border": 2.5,
 }
 Cues = dict[str, Table]
@@ -73,7 +73,7 @@ class Looks:
         breadth = np.sqrt(xx * yy - (mean[XY] - mean[X] * mean[Y]) ** 2)
         misfit = np.sqrt(np.maximum(1 - area / (4 * np.pi * breadth), 0) + 0.002)
         light, stretch = np.maximum(mean[LIGHT], 1e-30), np.log((xx + yy) / (2 * breadth))
-        sharpness = np.minimum(mean[WEIGHT] / light, 1)
+        sharpness = (mean[WEIGHT] / light).clip(-1, 1)
         return cls(area, light, sharpness, misfit, stretch, mean[[Y, X]], 2 * np.sqrt([yy, xx]))
 
     def on_border(self, shape: tuple[int, ...]) -> NDArray[np.bool_]:
@@ -127,7 +127,7 @@ def make_one_oval(cues: Cues) -> NDArray[np.bool_]:
 def keeping_cues(looks: Looks, full_area: float, shape: tuple[int, ...]) -> Cues:
     on_border = looks.on_border(shape)
     return {
-        "dimness": np.minimum(np.log(looks.light / looks.typical(looks.light, full_area)), 0),
+        "dimness": np.log(looks.light / looks.typical(looks.light, full_area)).clip(-5, 0),
         "sharpness": looks.sharpness,
         "misfit": looks.misfit,
         "stretch": looks.stretch * ~on_border,
