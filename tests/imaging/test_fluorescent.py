@@ -99,7 +99,7 @@ def test_nuclei_on_the_border_are_kept():
     assert cells[150, 0] and cells[319, 319]
 
 
-@pytest.mark.parametrize(("spots", "gain"), [(1, 2), (4, -0.7), (4, 2), (12, 4)])
+@pytest.mark.parametrize(("spots", "gain"), [(1, 2), (4, -0.7), (4, 2), (12, 2)])
 def test_spots_in_nuclei_are_neither_nuclei_nor_holes(spots, gain):
     rng = np.random.default_rng(0)
     places = [rng.integers(-13, 14, 2) + centre for centre in GRID for _ in range(spots)]

@@ -3,8 +3,13 @@ import json
 from celltally.imaging.segmentation.sets import assign_sets
 
 
-def seen(size, frame=(512, 512), ground="dark"):
-    return {"frame": list(frame), "size": size, "ground": ground if size else None}
+def seen(size, frame=(512, 512), ground="dark", larger=None):
+    return {
+        "frame": list(frame),
+        "size": size,
+        "larger": larger,
+        "ground": ground if size else None,
+    }
 
 
 def sets_of(*surveys, known=()):
@@ -24,6 +29,10 @@ def test_a_later_import_joins_the_set_that_it_resembles():
 def test_microscopes_are_parted():
     surveys = [seen(12), seen(45), seen(20, (1040, 1388)), seen(12, ground="bright")]
     assert len(set(sets_of(*surveys))) == 4
+
+
+def test_a_field_whose_specks_stand_out_stays_with_its_siblings():
+    assert sets_of(seen(40), seen(42), seen(8, larger=45), seen(8, (256, 256))) == [0, 0, 0, 1]
 
 
 def test_cut_outs_of_any_size_stay_together():

@@ -37,13 +37,13 @@ def describe(labels: Labels, count: int, height: Plane, light: Plane, weight: Pl
     table = np.zeros((count + 1, TOP + 1))
     # Pages that are never written cost nothing.
     contacts = np.empty((2 * labels.size, 2), np.int32)
-    planes = [np.ascontiguousarray(plane) for plane in (height, light, weight)]
-    here, there = contacts[: _tally(labels, *planes, table, contacts)].T
+    height, light, weight = (np.ascontiguousarray(plane) for plane in (height, light, weight))
+    here, there = contacts[: _tally(labels, height, light, weight, table, contacts)].T
     borders = np.zeros((len(here), TOP + 1), order="F")
     borders[:, COUNT] = 1
-    borders[:, LIGHT] = np.minimum(planes[1].take(here), planes[1].take(there))
-    borders[:, WEIGHT] = (planes[2].take(here) + planes[2].take(there)) / 2
-    borders[:, TOP] = np.minimum(planes[0].take(here), planes[0].take(there))
+    borders[:, LIGHT] = np.minimum(light.take(here), light.take(there))
+    borders[:, WEIGHT] = (weight.take(here) + weight.take(there)) / 2
+    borders[:, TOP] = np.minimum(height.take(here), height.take(there))
     pairs = np.stack([labels.take(here), labels.take(there)], axis=1)
     return Regions(np.arange(count + 1), table, *_distinct(pairs, borders))
 
@@ -94,7 +94,7 @@ def _distinct(pairs: NDArray[Any], borders: Table) -> tuple[NDArray[Any], Table]
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1), summed
 
 
-@njit("i8(f4[:, ::1], i4[:, ::1])", cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit("i8(f4[:, ::1], i4[:, ::1])", cache=True, nogil=True)
 def _climb(height: Plane, labels: Labels) -> int:
     rows, columns = height.shape
     count = 0
@@ -125,7 +125,7 @@ def _climb(height: Plane, labels: Labels) -> int:
     return count
 
 
-@njit(  # type: ignore[untyped-decorator]
+@njit(
     "i8(i4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8[:, ::1], i4[:, ::1])",
     cache=True,
     nogil=True,

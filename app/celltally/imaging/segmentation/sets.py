@@ -10,7 +10,7 @@ from math import inf, log
 from statistics import median
 from typing import Any
 
-Profile = dict[str, Any]  # the keys of a survey: frame, size and ground
+Profile = dict[str, Any]  # the keys of a survey: frame, size, larger and ground
 
 SAME_FRAME_RATIO = 2.2  # the most that sizes may differ from their set's, with one camera
 OTHER_FRAME_RATIO = 1.3  # and with frames of another size, which may be cut-outs
@@ -44,7 +44,8 @@ def _groups(surveys: Sequence[Profile], plates: Sequence[str | None]) -> list[li
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for index, (survey, plate) in enumerate(zip(surveys, plates, strict=True)):
         size = survey["size"] and round(2 * log(survey["size"], 2))
-        look = (tuple(survey["frame"] or ()), size, survey["ground"])
+        larger = survey["larger"] and round(2 * log(survey["larger"], 2))
+        look = (tuple(survey["frame"] or ()), size, larger, survey["ground"])
         groups[look if plate is None else plate].append(index)
     return list(groups.values())
 
@@ -55,6 +56,7 @@ def _profile(surveys: Sequence[Profile]) -> Profile:
     return {
         "frame": surveys[0]["frame"],
         "size": median(sizes) if sizes else None,
+        "larger": surveys[0]["larger"],
         "ground": grounds.most_common(1)[0][0] if grounds else None,
     }
 
@@ -68,6 +70,10 @@ def _distance(profile: Profile, other: Profile) -> float:
         return (not same_frame) + 0.5 * (not other["size"])
     if not other["size"]:
         return inf  # empty fields say nothing about the cells that come later
-    share = abs(log(profile["size"] / other["size"]))
+    if not same_frame and (profile["larger"] or other["larger"]):
+        return inf
+    share = min(
+        abs(log(size / other["size"])) for size in (profile["size"], profile["larger"]) if size
+    )
     share /= log(SAME_FRAME_RATIO if same_frame else OTHER_FRAME_RATIO)
     return (not same_frame) + share if share < 1 else inf

@@ -18,14 +18,27 @@ DIAMETER_IN_STEPS = 2.5  # of the level of the pyramid at which discs stand out 
 
 
 def survey(pixels: NDArray[Any], colour: bool, one_cell: bool) -> dict[str, Any]:
-    """`ground` is "dark", "bright" or None; `size` is in pixels, or None for an empty field."""
+    """`ground` is "dark", "bright" or None; `size` is in pixels, or None for an empty field.
+
+    If objects lie within larger ones, either may be the nuclei, and `larger` is the other size.
+    """
     if one_cell:
-        return {"frame": None, "size": None, "ground": ground_of(pixels, colour, True)}
+        return {
+            "frame": None,
+            "size": None,
+            "larger": None,
+            "ground": ground_of(pixels, colour, True),
+        }
     lit = colour and _is_lit(pixels)
     planes = pixels[1:2] if lit else pixels
-    size = min(filter(None, map(object_size, planes)), default=None)
+    size, *larger = min(filter(None, map(object_sizes, planes)), default=[0.0])
     ground = ground_of(pixels, colour, False) if size or lit else None
-    return {"frame": sorted(pixels.shape[1:]), "size": size, "ground": ground}
+    return {
+        "frame": sorted(pixels.shape[1:]),
+        "size": size or None,
+        "larger": min(larger, default=None),
+        "ground": ground,
+    }
 
 
 def ground_of(pixels: NDArray[Any], colour: bool, one_cell: bool) -> str | None:
@@ -59,15 +72,20 @@ def _tail_ratio(plane: Plane) -> float:
     return (float(values[-1] - high) + slack) / (float(low - values[0]) + slack)
 
 
-def object_size(plane: NDArray[Any]) -> float | None:
-    """The diameter at which a Laplacian pyramid holds most energy, if any is above the noise."""
+def object_sizes(plane: NDArray[Any]) -> list[float]:
+    """Diameters at which a Laplacian pyramid's energy peaks: the likeliest, then larger ones."""
     energies = _energies(despeckled(busiest_windows(plane, WINDOW, 1)[0]))
     inner = np.arange(1, len(energies) - 1)
     peaks = inner[(energies[1:-1] > energies[:-2]) & (energies[1:-1] >= energies[2:])]
     if peaks.size == 0:
-        return None
+        return []
     # Colonies and tissues make a second peak, so the finer one gets the benefit of the doubt.
-    level = peaks[np.argmax(energies[peaks] / 2.0**peaks)]
+    likeliest = np.argmax(energies[peaks] / 2.0**peaks)
+    strong = energies[peaks] >= 0.5 * energies[peaks[likeliest]]
+    return [_diameter(energies, level) for level in peaks[likeliest:][strong[likeliest:]]]
+
+
+def _diameter(energies: NDArray[np.float64], level: int) -> float:
     before, peak, after = np.log(energies[level - 1 : level + 2] + 0.05 * energies[level])
     shift = 0.5 * (before - after) / (before - 2 * peak + after)
     return round(float(DIAMETER_IN_STEPS * 2 ** (level + shift)), 1)
@@ -76,7 +94,7 @@ def object_size(plane: NDArray[Any]) -> float | None:
 def _is_lit(pixels: NDArray[Any]) -> bool:
     step = max(1, min(pixels.shape[1:]) // 16)
     few = pixels[:, ::step, ::step]
-    return pixels.dtype == np.uint8 and 2 * np.count_nonzero(few > LIT_PHOTOGRAPH) > few.size
+    return bool(pixels.dtype == np.uint8 and 2 * np.count_nonzero(few > LIT_PHOTOGRAPH) > few.size)
 
 
 def busiest_windows(pixels: NDArray[Any], side: int, count: int) -> list[NDArray[Any]]:

@@ -35,7 +35,7 @@ def find_bodies(
 ) -> list[Body]:
     """`found` holds the nuclei of each image, none empty; `own` is their channel."""
     distances = [_distance_from(nuclei.labels) / diameter for nuclei in found]
-    bodies = []
+    bodies: list[Body] = []
     for channel in sorted(range(len(images[0])), key=lambda channel: channel == own):
         planes = [image[channel] for image in images]
         if channel == own:
@@ -63,8 +63,8 @@ def body_mask(pixels: NDArray[Any], bodies: Sequence[Body], diameter: float, lig
 
 def grown(nuclei: Labels, mask: Mask, diameter: float) -> Labels:
     """Every nucleus gets a rim at least, so that a dark cytoplasm can be measured too."""
-    mask = mask | cv2.dilate((nuclei > 0).view(np.uint8), _disc(max(2, RIM * diameter)))
-    mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(1)), np.uint8)
+    rims = cv2.dilate((nuclei > 0).view(np.uint8), _disc(max(2, RIM * diameter)))
+    mask = np.asarray(cv2.morphologyEx(np.maximum(mask, rims), cv2.MORPH_CLOSE, _disc(1)), np.uint8)
     return grow(nuclei, mask.view(bool), round(REACH * diameter))
 
 
@@ -73,7 +73,7 @@ def _disc(radius: float) -> NDArray[Any]:
 
 
 def _distance_from(labels: Labels) -> NDArray[Any]:
-    return cv2.distanceTransform((labels == 0).view(np.uint8), cv2.DIST_L2, 5)
+    return np.asarray(cv2.distanceTransform((labels == 0).view(np.uint8), cv2.DIST_L2, 5))
 
 
 def _collar(distance: NDArray[Any]) -> NDArray[np.bool_]:

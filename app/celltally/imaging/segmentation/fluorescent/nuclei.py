@@ -112,7 +112,7 @@ def _gains(light: Light, ruler: Ruler) -> Plane:
     peaks = merge(describe(basins, count, height, height, height), _shallowness)
     tops = peaks.table[peaks.owners, TOP]
     gains = (tops > faintest) / (ruler.level * np.maximum(tops, faintest))
-    return gains.astype(np.float32).take(basins)
+    return np.asarray(gains, np.float32).take(basins)
 
 
 def _shallowness(regions: Regions) -> Table:

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.segmentation.fluorescent.nuclei import Ruler, outline_nuclei
-from celltally.imaging.segmentation.survey import busiest_windows, object_size
+from celltally.imaging.segmentation.survey import busiest_windows, object_sizes
 
 UNKNOWN, SMALLEST = 20.0, 4.0  # diameters in pixels; the first is for a set with nothing in it
 WINDOW_SIDE = 16  # diameters
 ROUNDS, SETTLED = 4, 0.12
 SECOND_LOOKS = (3, 6)  # times the first size, in case that was the size of specks in the nuclei
-MORE_LIGHT = 1.6  # what the larger objects must hold to be preferred
+MORE_LIGHT = 1.25  # what the larger objects must hold to be preferred
 SPECKS_IN_ONE = 60  # with more, the larger object is a tissue
 NUCLEUS_IN_BODY = 0.08  # the least share of a cell's area that its one nucleus takes
 
@@ -37,7 +37,7 @@ def windows(images: Sequence[NDArray[Any]], diameter: float) -> list[NDArray[Any
 def typical_diameter(planes: Sequence[NDArray[Any]], one_cell: bool) -> float:
     if one_cell:
         return _settle(planes, max(SMALLEST, median(min(p.shape) for p in planes) / 3)).diameter
-    sizes = [size for size in map(object_size, planes) if size]
+    sizes = [found[0] for found in map(object_sizes, planes) if found]
     small = _settle(planes, median(sizes) if sizes else UNKNOWN)
     for factor in SECOND_LOOKS if small.light else ():
         large = _settle(planes, factor * small.diameter, 1.5 * small.diameter)
