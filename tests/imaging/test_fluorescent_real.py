@@ -34,6 +34,12 @@ def test_central_cells_are_found_whole(real_data):
     assert np.median([one.cells.sum() / one.nuclei.sum() for one in found]) > 1.3
 
 
+def test_brightfield_is_told_from_darkfield(real_data):
+    files = sorted((real_data / "data" / "cell-cycle" / "images").glob("*/*.tif"))[::40]
+    recipe = calibrate([tifffile.imread(file)[::-1] for file in files], False, True, DEFAULTS, [])
+    assert [(body["channel"], body["kind"]) for body in recipe["bodies"]] == [(2, "brightfield")]
+
+
 def test_the_dna_channel_is_found_from_the_pixels(real_data):
     files = sorted((real_data / "data" / "translocation-plate" / "images").iterdir())
     wells = [tifffile.imread(files[index : index + 2]) for index in range(0, len(files), 2)]

@@ -27,6 +27,7 @@ GROUND_SPAN, REACH, RIM = 8.0, 3.0, 0.12  # in nuclear diameters
 COLLAR = (0.15, 0.35)  # from a nucleus's edge: beyond its glow, within most bodies
 OWN_EDGE, OTHER_EDGE = 0.5, 0.3  # of the body's light, in the nucleus channel and in others
 OWN_LEVELS = np.geomspace(0.17, 0.6, 20)  # of the nuclei's light; less is haze
+LEAST_SHADOW = 3.0
 NOISE_MARGIN = 1.5  # standard deviations of single pixels, which smoothing cuts to under a third
 
 
@@ -44,8 +45,10 @@ def find_bodies(
             body = _other_body(planes, found, distances, diameter)
         bodies += [{"channel": channel, **body}] if body else []
     # Brightfield gives a single round cell its best outline, and a layer of flat cells its worst.
-    best = "brightfield" if min(images[0].shape[1:]) < GROUND_SPAN * diameter else "lit"
-    return [body for body in bodies if body["kind"] == best] or bodies
+    lit = [body for body in bodies if body["kind"] == "lit"]
+    if lit == bodies or (lit and min(images[0].shape[1:]) >= GROUND_SPAN * diameter):
+        return lit
+    return [max(bodies, key=lambda body: body.get("shadow", 0))]
 
 
 def body_mask(pixels: NDArray[Any], bodies: Sequence[Body], diameter: float, light: float) -> Mask:
@@ -119,8 +122,8 @@ def _other_body(
     diameter: float,
 ) -> Body | None:
     """A channel shows bodies if it is livelier on and around the nuclei than far from them."""
-    if _is_brightfield(planes, distances, diameter):
-        return {"kind": "brightfield"}
+    if (shadow := _shadow(planes, distances, diameter)) > LEAST_SHADOW:
+        return {"kind": "brightfield", "shadow": shadow}
     lights = [body_light(p, diameter) / one.light for p, one in zip(planes, found, strict=True)]
     (near, far), (collar, _) = (_near_and_far(lights, distances, at) for at in (-1, COLLAR[0]))
     if collar.size == 0 or np.median(near) <= 1.5 * max(0, np.median(far)):
@@ -128,14 +131,17 @@ def _other_body(
     return {"kind": "lit", "edge": OTHER_EDGE * float(np.quantile(collar, 0.6))}
 
 
-def _is_brightfield(
+def _shadow(
     planes: Sequence[NDArray[Any]], distances: Sequence[NDArray[Any]], diameter: float
-) -> bool:
-    """Only in transmitted light are parts of cells much darker than the empty ground."""
+) -> float:
+    """How far cells fall below the empty ground, over its own scatter; 0 for fluorescence."""
     near, far = _near_and_far([_relief(plane, diameter) for plane in planes], distances, -1)
     darkest, middle = np.quantile(far, [0.05, 0.5])
     low, high = np.quantile(near, [0.05, 0.95])
-    return bool(middle - low > max(3 * (middle - darkest), 0.2 * (high - middle)))
+    depth = float(middle - low)
+    if depth <= 0.2 * max(high - middle, 0):
+        return 0.0
+    return depth / max(float(middle - darkest), depth / 1000)
 
 
 def _own_body(
