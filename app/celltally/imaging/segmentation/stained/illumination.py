@@ -23,7 +23,7 @@ class Stain:
 
     def is_blank(self, level: float, sensitivity: float) -> bool:
         """Peaks of noise pass the floor here and there, but only just."""
-        return bool(level < 1.5 * self.floor * 1.3**-sensitivity)
+        return bool(level < 1.35 * self.floor * 1.3**-sensitivity)
 
     def level(self) -> float:
         """The density of a typical cell's rim. It is approached from below: a white cell, which is

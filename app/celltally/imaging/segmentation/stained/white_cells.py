@@ -93,7 +93,7 @@ def _dark_bodies(smear: Smear) -> list[tuple[tuple[slice, slice], Array]]:
             top, left = max(0, y - margin), max(0, x - margin)
             box = slice(top, y + height + margin), slice(left, x + width + margin)
             own = cv2.fillPoly(np.zeros_like(dark[box]), [contour], 1, offset=(-left, -top))
-            mask = (own & dark[box]) > 0
+            mask = np.logical_and(own, dark[box])
             if np.count_nonzero(mask) > least and (not coloured or _is_bluer(smear, box, mask)):
                 bodies.append((box, mask))
     return bodies
