@@ -12,7 +12,6 @@ from celltally.formats.folders import SourceFile
 from celltally.formats.images import read_mask
 from celltally.imaging import masks, succession
 from celltally.imaging.display import estimate_contrast
-from celltally.imaging.features import measure
 from celltally.imaging.outlines import Outlines, central_cell
 from celltally.imaging.patches import cut_patches
 from celltally.imaging.segmentation import recipes
@@ -63,6 +62,8 @@ def measure_fields(
     outline: Callable[[Field, NDArray[Any]], tuple[Outlines, Origin]],
 ) -> OutlinedBatch:
     """The fields are of one set, so they have the same features and can share a block."""
+    from celltally.imaging.features import measure  # starts Numba, which only tasks need
+
     batch, found = OutlinedBatch(), []
     for field in fields:
         pixels = field.pixels.load(folder)
