@@ -12,7 +12,8 @@ from benchmarks.paper_features import seven_features
 from celltally.imaging.features import Measurements, measure
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.paper_segmentation import estimate_thresholds, segment
-from celltally.learning.paper import fit_paper
+from celltally.learning.learners import TrainingSet
+from celltally.learning.paper import PaperLearner
 from celltally.learning.thresholds import Thresholds
 
 Fields = dict[str, tuple[Measurements, Outlines]]
@@ -31,7 +32,11 @@ def positive_shares(folder: Path) -> Iterator[list[str]]:
         ("all but the nuclear contrast", [n if "contrast" not in n else "" for n in names]),
         ("all", names),
     ):
-        predicted = fit_paper(chosen, features, stages, cells, Thresholds().accept).predict(cells)
+        images = np.arange(len(stages))
+        training = TrainingSet(
+            tuple(chosen), features, stages, images, cells, Thresholds().accept, 0
+        )
+        predicted = PaperLearner(training).combiner.predict(cells)
         yield [title, *(_share(predicted[roles == role]) for role in ("negative", "positive"))]
 
 

@@ -10,6 +10,7 @@ from celltally.services.installation import open_installation
 from celltally.settings import Settings
 from tests.lab import Lab, write_fields
 
+os.environ["CELLTALLY_PRETRAINED"] = "off"  # its own tests turn it on
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -120,9 +120,8 @@ class Lab:
     def work(self, *lanes):
         """Run the jobs of these lanes, or of all, until none is left."""
         with ThreadPoolExecutor(1) as executor:
-            for lane in lanes or dict.fromkeys(jobs.LANES.values()):
-                while job := self.claim(lane):
-                    attempt(Run(self.site, job, executor))
+            while job := next(filter(None, map(self.claim, lanes or jobs.LANES.values())), None):
+                attempt(Run(self.site, job, executor))
 
 
 def squares(numbers, margin=2):

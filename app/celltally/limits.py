@@ -1,6 +1,6 @@
 """The largest input that celltally takes. Each limit is set above real use."""
 
-FIELD_PIXELS = 150_000_000  # width × height of one field
+FIELD_PIXELS = 110_000_000  # width × height of one field
 FIELD_BYTES = 2 * 2**30  # one decoded field, all channels
 CHANNELS = 64
 FIELDS_PER_FILE = 100_000

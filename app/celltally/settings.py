@@ -14,8 +14,21 @@ class Settings(BaseSettings):
 
     data: Path = user_data_path("celltally", appauthor=False)
     workers: int = Field(default=min(os.cpu_count() or 1, 8), ge=1)
+    pretrained: str = "on"  # or "off", or the folder that holds the weights
     import_roots: Annotated[list[Path], NoDecode] = []
     allowed_hosts: Annotated[list[str], NoDecode] = []
+
+    @property
+    def weights_folder(self) -> Path | None:
+        return None if self.pretrained in ("on", "off") else Path(self.pretrained).expanduser()
+
+    @field_validator("pretrained")
+    @classmethod
+    def read_switch(cls, value: str) -> str:
+        switches = dict.fromkeys(("off", "0", "no", "false"), "off")
+        return (switches | dict.fromkeys(("on", "1", "yes", "true"), "on")).get(
+            value.lower(), value
+        )
 
     @field_validator("import_roots", mode="before")
     @classmethod

@@ -24,6 +24,8 @@ def upgrade() -> None:
         sa.Column("review", sa.Double(), nullable=False),
         sa.Column("seed", LONG, nullable=False),
         sa.Column("model_id", LONG, nullable=True),
+        sa.Column("pinned_id", LONG, nullable=True),
+        sa.Column("audits_owed", sa.Double(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
         sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
@@ -56,6 +58,7 @@ def upgrade() -> None:
         sa.Column("project_id", LONG, nullable=False),
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("columns_key", sa.String(), nullable=False),
+        sa.Column("descriptions_key", sa.String(), nullable=True),
         sa.Column("unused_since", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_blocks_project_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_blocks")),
@@ -127,8 +130,9 @@ def upgrade() -> None:
         sa.Column("labels", LONG, nullable=False),
         sa.Column("stage_ids", sa.JSON(), nullable=False),
         sa.Column("key", sa.String(), nullable=True),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("replaced_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_models_project_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
         sa.UniqueConstraint("project_id", "version", name=op.f("uq_models_project_id_version")),
@@ -253,6 +257,7 @@ def upgrade() -> None:
         "score_files",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("model_id", LONG, nullable=False),
+        sa.Column("unused_since", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_score_files_model_id")),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_score_files")),
     )
@@ -280,6 +285,19 @@ def upgrade() -> None:
         sa.UniqueConstraint("image_id", "position", name=op.f("uq_cells_image_id_position")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "audits",
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("cell_id", LONG, nullable=False),
+        sa.Column("suggestion_id", LONG, nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("chance", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_audits_cell_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_audits_project_id")),
+        sa.PrimaryKeyConstraint("cell_id", name=op.f("pk_audits")),
+    )
+    op.create_index(op.f("ix_audits_project_id"), "audits", ["project_id"], unique=False)
     op.create_table(
         "former_cells",
         sa.Column("cell_id", LONG, nullable=False),
@@ -311,12 +329,13 @@ def upgrade() -> None:
     op.create_table(
         "leases",
         sa.Column("user_id", LONG, nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.Column("project_id", LONG, nullable=False),
         sa.Column("cell_id", LONG, nullable=False),
-        sa.Column("reason", sa.String(), nullable=False),
         sa.Column("suggestion_id", LONG, nullable=True),
         sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("chance", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_leases_cell_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_leases_project_id")),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_leases_user_id")),
@@ -327,15 +346,16 @@ def upgrade() -> None:
     )
     op.create_table(
         "queue",
+        sa.Column("reason", sa.String(), nullable=False),
         sa.Column("rank", LONG, nullable=False),
         sa.Column("project_id", LONG, nullable=False),
         sa.Column("cell_id", LONG, nullable=False),
-        sa.Column("reason", sa.String(), nullable=False),
         sa.Column("suggestion_id", LONG, nullable=True),
         sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("chance", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_queue_cell_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_queue_project_id")),
-        sa.PrimaryKeyConstraint("cell_id", name=op.f("pk_queue")),
+        sa.PrimaryKeyConstraint("reason", "cell_id", name=op.f("pk_queue")),
     )
     op.create_index(op.f("ix_queue_project_id_rank"), "queue", ["project_id", "rank"], unique=False)
     op.create_table(

@@ -19,7 +19,13 @@ def sample(sizes=(30, 10, 5), columns=4, seed=0):
     return rng.normal(rng.normal(size=(len(sizes), columns))[y]), y
 
 
-@parametrize_with_checks([BayesCombiner(), BayesCombiner([LogisticRegression(), GaussianNB()])])
+@parametrize_with_checks(
+    [
+        BayesCombiner(),
+        BayesCombiner([LogisticRegression(), GaussianNB()]),
+        BayesCombiner(rule="weighted", cv=3),
+    ]
+)
 def test_estimator_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the check of array inputs skips itself
     check(estimator)
@@ -77,3 +83,36 @@ def test_a_thousand_views_do_not_underflow():
 def test_a_wrong_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         BayesCombiner(**options).fit(*sample())
+
+
+def informative_and_noise(seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=600)
+    return np.column_stack([2 * y + rng.normal(size=600), rng.normal(size=600)]), y
+
+
+def test_copies_of_a_view_share_one_views_weight():
+    X, y = informative_and_noise()
+    model = BayesCombiner(views=[[0]] * 4, rule="weighted").fit(X, y)
+    alone = BayesCombiner(views=[[0]]).fit(X, y)
+    assert model.weights_[:4].sum() == pytest.approx(1, abs=0.15)
+    assert model.predict_proba(X) == pytest.approx(alone.predict_proba(X), abs=0.05)
+
+
+def test_a_view_that_only_memorises_its_groups_gets_no_weight():
+    X, y = informative_and_noise()
+    groups = 2 * (np.arange(600) % 15) + y
+    X[:, 1] = np.random.default_rng(1).permutation(30)[groups]
+    model = BayesCombiner([GaussianNB(), DecisionTreeClassifier()], [[0], [1]], "weighted")
+    assert model.fit(X, y, groups).weights_[1] < 0.1 < 0.3 < model.fit(X, y).weights_[1]
+
+
+@pytest.mark.parametrize("rule", ["bayes", "weighted"])
+def test_a_missing_view_drops_out(rule):
+    X, y = informative_and_noise()
+    X[:, 1] += 2 * y
+    X[:100, 1] = np.nan
+    both = BayesCombiner(views=[[0], [1]], rule=rule).fit(X, y)
+    first = BayesCombiner(views=[[0]], rule=rule).fit(X, y)
+    assert both.predict_proba(X)[:100] == pytest.approx(first.predict_proba(X)[:100])
+    assert both.predict_proba([[np.nan, np.nan]])[0] == pytest.approx(both.class_prior_)

@@ -30,17 +30,19 @@ def test_a_learner_predicts_stage_ids_and_can_be_sent_to_a_worker(name):
     assert np.mean(model.classes_[probabilities.argmax(axis=1)] == truth) > 0.95
 
 
+@pytest.mark.parametrize("name", LEARNERS)
 @pytest.mark.parametrize("stages", [(3, 7), (3, 3, 3, 7, 11), tuple(range(25))])
-def test_one_label_is_enough_for_a_stage(stages):
-    model = fit_learner("paper", training(stages, unlabelled=stages))
+def test_one_label_is_enough_for_a_stage(stages, name):
+    model = fit_learner(name, training(stages, unlabelled=stages))
     assert model.classes_.tolist() == sorted(set(stages))
     assert model.predict_proba(cells([3])).sum() == pytest.approx(1)
 
 
-def test_a_missing_channel_reaches_no_probability():
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_missing_channel_reaches_no_probability(name):
     given = training(unlabelled=[3, 7])
     given.features[:, 2] = given.features[0, 1] = given.unlabelled[0, 1:] = np.nan
-    probabilities = fit_learner("paper", given).predict_proba(given.unlabelled)
+    probabilities = fit_learner(name, given).predict_proba(given.unlabelled)
     assert np.isfinite(probabilities).all()
     assert probabilities.argmax(axis=1).tolist() == [0, 1]
 
@@ -48,8 +50,10 @@ def test_a_missing_channel_reaches_no_probability():
 def test_only_cells_above_the_threshold_join_the_training_set():
     sure, doubtful = np.full((20, 3), 8, np.float32), np.full((9, 3), 5, np.float32)
     given = replace(training(), unlabelled=np.vstack([sure, doubtful]))
-    assert fit_learner("paper", given).class_prior_ == pytest.approx([10 / 40, 30 / 40])
-    assert fit_learner("paper", replace(given, accept=1)).class_prior_ == pytest.approx(0.5)
+    assert fit_learner("paper", given).combiner.class_prior_ == pytest.approx([10 / 40, 30 / 40])
+    assert fit_learner("paper", replace(given, accept=1)).combiner.class_prior_ == pytest.approx(
+        0.5
+    )
 
 
 def test_new_features_do_not_change_the_papers_learner():

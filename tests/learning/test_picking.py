@@ -1,54 +1,59 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
+import pytest
 
-from celltally.learning.picking import doubtful_cells, varied_cells
+from celltally.learning.learners import TrainingSet, fit_learner
+from celltally.learning.picking import Candidates, doubtful_cells
 
-tables = arrays(
-    np.float32,
-    st.tuples(st.integers(0, 60), st.integers(1, 5)),
-    elements=st.sampled_from([0, 1, -2.5, 2.0**100, np.nan]),
-)
+NAMES = tuple(f"shape.f{number}" for number in range(6))
 
 
-def clumps(sizes):
-    kinds = np.repeat(np.arange(len(sizes)), sizes)
-    noise = np.random.default_rng(0).normal(0, 0.02, (len(kinds), len(sizes)))
-    return np.eye(len(sizes))[kinds] + noise, kinds
+def blobs(kinds, seed):
+    """Kinds 0 and 1 overlap; each further kind lies apart, along an axis of its own."""
+    kinds = np.array(kinds)
+    features = np.random.default_rng(seed).normal(size=(len(kinds), 6))
+    features[:, 0] += 2 * (kinds == 1)
+    features[:, 1:] += 7 * (kinds[:, None] == np.arange(2, 7))
+    return features.astype(np.float32)
 
 
-@given(tables, st.integers(0, 80))
-def test_varied_cells_are_distinct_and_as_many_as_asked(features, size):
-    picked = varied_cells(features, size, seed=0)
-    assert len(set(picked)) == len(picked) == min(size, len(features))
-    assert np.array_equal(picked, varied_cells(features, size, seed=0))
+def queue(labelled, unlabelled, below=0.8, images=None, missing=False, size=1000):
+    stages, features = np.array(labelled), blobs(unlabelled, 1)
+    training = TrainingSet(
+        NAMES, blobs(stages, 0), stages, np.arange(len(stages)), features, 0.9, 0
+    )
+    model = fit_learner("default", training)
+    images = np.arange(len(features)) if images is None else images
+    cells = Candidates(features, model.predict_proba(features), images)
+    return *doubtful_cells(model, training, cells, below, size, missing), cells.probabilities
 
 
-@given(tables, st.integers(0, 80), st.floats(0, 1))
-def test_doubtful_cells_are_all_and_only_those_below_the_threshold(features, size, below):
-    probabilities = np.random.default_rng(size).dirichlet([1, 1, 1], len(features))
-    doubtful = set(np.flatnonzero(probabilities.max(axis=1) < below))
-    picked = doubtful_cells(features, probabilities, below, size, seed=0)
-    assert set(picked) <= doubtful
-    assert len(set(picked)) == len(picked) == min(size, len(doubtful))
+@pytest.mark.parametrize("below", [0.01, 0.7, 1.0])
+def test_all_and_only_the_doubtful_cells_are_listed_once(below):
+    picked, reasons, probabilities = queue([0, 1] * 20 + [2], [0, 1, 2] * 100, below)
+    assert sorted(picked) == np.flatnonzero(probabilities.max(axis=1) < below).tolist()
+    assert len(reasons) == len(picked)
 
 
-def test_every_early_batch_holds_the_rare_kinds_too():
-    features, kinds = clumps([2000, 20, 20, 20])
-    for batch in varied_cells(features, 2000, seed=0)[:100].reshape(4, 25):
-        assert set(kinds[batch]) == {0, 1, 2, 3}
+def test_close_calls_come_first():
+    picked, _, probabilities = queue([0, 1] * 30, [0, 1] * 300)
+    confidence = probabilities.max(axis=1)
+    assert confidence[picked[:25]].mean() < confidence[picked[25:]].mean() - 0.03
 
 
-def test_the_closest_call_comes_first_and_the_threshold_itself_is_not_doubtful():
-    first = np.float32([0.65, 0.7, 0.51, 0.99, 0.4])
-    probabilities = np.column_stack([first, 1 - first])
-    picked = doubtful_cells(np.ones((5, 2)), probabilities, np.float64(0.7), 9, seed=0)
-    assert picked.tolist() == [2, 4, 0]
+def test_a_batch_is_spread_over_images():
+    images = np.repeat(np.arange(21), [400] + [10] * 20)
+    picked, _, _ = queue([0, 1] * 30, [0, 1] * 300, images=images)
+    assert np.count_nonzero(images[picked[:25]] == 0) <= 6
 
 
-def test_look_alikes_do_not_fill_a_batch():
-    features, kinds = clumps([40, 5, 5])
-    first = np.linspace(0.5, 0.7, 50)
-    picked = doubtful_cells(features, np.column_stack([first, 1 - first]), 0.8, 10, seed=0)
-    assert set(kinds[picked]) == {0, 1, 2}
+def test_a_stage_with_one_label_is_sought_out():
+    kinds = np.array([0, 1] * 495 + [2] * 10)
+    picked, reasons, _ = queue([0, 1] * 30 + [2], kinds)
+    assert np.count_nonzero(kinds[picked[:25]] == 2) >= 4
+    assert "rare" in reasons[:25]
+
+
+def test_a_kind_with_no_label_is_found():
+    kinds = np.array([0, 1] * 495 + [3] * 10)
+    picked, _, _ = queue([0, 1] * 30, kinds, missing=True)
+    assert 3 in kinds[picked[:25]]

@@ -43,7 +43,7 @@ def make_demo(site: Installation) -> None:
     plate = demo.simulate(site.folder)
     with site.database.write() as session:
         job = demo.create(session, plate)
-    wait_for(site, job.id)
+    wait_for(site, job.id, pretrained=False)
 
 
 def demo_link(site: Installation) -> str:

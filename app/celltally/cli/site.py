@@ -26,17 +26,21 @@ def open_site() -> Installation:
     return context.with_resource(open_installation(settings))
 
 
-def wait_for(site: Installation, job_id: int | None) -> None:
+def wait_for(site: Installation, job_id: int | None, pretrained: bool = True) -> None:
     """Until this job and those that follow from it are done, whichever worker runs them."""
     while job_id is not None:
         with site.database.read() as session:
             job = session.get_one(Job, job_id)
+        if job.kind == "describe" and not pretrained:
+            return
         if job.state in OPEN:
             _show(f"{job.step}: {job.done:,} of {job.total:,}" if job.total else job.step)
             time.sleep(0.05)
             continue
         _show("")
-        if job.state != "done":
+        if job.state != "done" and job.kind == "describe":  # the model stands without it
+            click.echo(f"Going on without the pretrained view. {job.error or ''}", err=True)
+        elif job.state != "done":
             raise CelltallyError(job.error or f"The {job.kind} job was {job.state}.")
         job_id = job.next_id
 

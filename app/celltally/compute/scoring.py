@@ -7,7 +7,7 @@ from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import save_scores
 
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 5_000
 
 
 def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> str:

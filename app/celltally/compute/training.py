@@ -1,43 +1,44 @@
 """Fit a model on people's labels, and pick the cells to label next."""
 
 import pickle
-from dataclasses import dataclass
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from celltally.learning.learners import Classifier, TrainingSet, fit_learner
-from celltally.learning.picking import doubtful_cells, varied_cells
+from celltally.learning.picking import Candidates, doubtful_cells
 from celltally.learning.thresholds import Thresholds
+from celltally.learning.variety import varied_cells
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
-from celltally.storage.models import load_training, save_training
+from celltally.storage.models import HeldOut, load_training, save_model
+from celltally.storage.picks import Picks
 from celltally.storage.scores import NO_STAGE
 
 # The queue comes from a sample, so that it is ready at once however large the project is.
-QUEUE_SAMPLE = 20_000
-TRAINING_SAMPLE = 4_000  # unlabelled cells that may be auto-accepted into the training set
+QUEUE_SAMPLE = 8_000
+TRAINING_SAMPLE = 1_200  # unlabelled cells that set the scales, and may be auto-accepted
+AUDIT_DRAWS = 150
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """Cells are ordinals of the catalogue."""
+    """Cells are ordinals of the catalogue, except in `cell_ids`."""
 
     catalogue: Catalogue
     labelled: Ints
+    cell_ids: Ints
     stages: Ints
     answered: Ints  # every cell that someone has labelled or passed over
+    stage_missing: bool  # some stage has no label yet
     learner: str
+    pretrained: bool
     thresholds: Thresholds
+    recent_audits: tuple[NDArray[Any], NDArray[np.bool_]]  # the confidence promised, and if it held
     seed: int
-
-
-@dataclass(frozen=True)
-class Picks:
-    ordinals: Ints
-    reason: str
-    stages: Ints
-    confidence: NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,6 @@ class Fitted:
     The process that holds it in between need not load scikit-learn.
     """
 
-    key: str
     columns: tuple[str, ...]
     stage_ids: list[int]
     sealed: bytes
@@ -57,59 +57,47 @@ class Fitted:
         return classifier
 
 
-def train(folder: DataFolder, lesson: Lesson, queue_length: int) -> tuple[Fitted | None, Picks]:
+@dataclass(frozen=True)
+class Trained:
+    key: str
+    fitted: Fitted
+    report: dict[str, Any]
+
+
+def train(
+    folder: DataFolder, lesson: Lesson, queue_length: int
+) -> tuple[Trained | None, list[Picks]]:
     """Until two stages have labels there is no model, and the picks are simply varied."""
-    catalogue, columns = lesson.catalogue, lesson.catalogue.columns(folder)
-    sample = _sample(lesson)
+    catalogue, columns = lesson.catalogue, lesson.catalogue.columns(folder, lesson.pretrained)
+    sample = _draw(lesson, QUEUE_SAMPLE, lesson.labelled, purpose=0)
     features = catalogue.features(folder, sample, columns)
-    open_ = ~np.isin(sample, lesson.answered)
+    unlabelled, open_ = features[:TRAINING_SAMPLE], ~np.isin(sample, lesson.answered)
+    sample, features = sample[open_], features[open_]
     if len(np.unique(lesson.stages)) < 2:
-        return None, _varied(sample[open_], features[open_], lesson.seed, queue_length)
-    training = TrainingSet(
-        names=columns,
-        features=catalogue.features(folder, lesson.labelled, columns),
-        stages=lesson.stages,
-        images=catalogue.images[catalogue.locate(lesson.labelled)[0]],
-        unlabelled=features[:TRAINING_SAMPLE],
-        accept=lesson.thresholds.accept,
-        seed=lesson.seed,
-    )
+        return None, [_varied(sample, features, lesson.seed, queue_length)]
+    training = _training_set(folder, lesson, columns, unlabelled)
     classifier = fit_learner(lesson.learner, training)
-    picks = _doubtful(classifier, sample[open_], features[open_], lesson, queue_length)
-    return _seal(save_training(folder, training), training, classifier), picks
+    cells = Candidates(features, predict(classifier, features), catalogue.locate(sample)[0])
+    picked, reasons = doubtful_cells(
+        classifier, training, cells, lesson.thresholds.review, queue_length, lesson.stage_missing
+    )
+    doubtful = _picks(classifier, sample[picked], reasons, cells.probabilities[picked])
+    key = save_model(folder, training, HeldOut(lesson.cell_ids, lesson.stages, classifier.held_out))
+    trained = Trained(key, _seal(training, classifier), _report(classifier, training, cells))
+    return trained, [doubtful, _audits(folder, lesson, classifier, columns)]
 
 
 def refit(folder: DataFolder, key: str, learner: str) -> Fitted:
     """The same model again, from its stored rows and seed."""
     training = load_training(folder, key)
-    return _seal(key, training, fit_learner(learner, training))
+    return _seal(training, fit_learner(learner, training))
 
 
-def _sample(lesson: Lesson) -> Ints:
-    """Unlabelled cells in random order."""
-    count = lesson.catalogue.cell_count
-    size = min(count, QUEUE_SAMPLE + len(lesson.labelled))
-    drawn = np.random.default_rng(lesson.seed).choice(count, size, replace=False)
-    return drawn[~np.isin(drawn, lesson.labelled)]
+def curve(folder: DataFolder, key: str) -> list[tuple[int, float]]:
+    from celltally.learning.curve import learning_curve
 
-
-def _varied(ordinals: Ints, features: NDArray[np.float32], seed: int, length: int) -> Picks:
-    picked = ordinals[varied_cells(features, length, seed)]
-    return Picks(picked, "start", np.full(len(picked), NO_STAGE), np.zeros(len(picked), np.float32))
-
-
-def _doubtful(
-    classifier: Classifier,
-    ordinals: Ints,
-    features: NDArray[np.float32],
-    lesson: Lesson,
-    length: int,
-) -> Picks:
-    probabilities = predict(classifier, features)
-    seed = lesson.seed + len(lesson.labelled)
-    picked = doubtful_cells(features, probabilities, lesson.thresholds.review, length, seed)
-    stages = classifier.classes_[probabilities[picked].argmax(axis=1)]
-    return Picks(ordinals[picked], "uncertain", stages, probabilities[picked].max(axis=1))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of too few labels
+        return learning_curve(load_training(folder, key))
 
 
 def predict(classifier: Classifier, features: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -119,5 +107,69 @@ def predict(classifier: Classifier, features: NDArray[np.float32]) -> NDArray[np
     return classifier.predict_proba(features).astype(np.float32)
 
 
-def _seal(key: str, training: TrainingSet, classifier: Classifier) -> Fitted:
-    return Fitted(key, training.names, classifier.classes_.tolist(), pickle.dumps(classifier))
+def _draw(lesson: Lesson, size: int, without: Ints, purpose: int) -> Ints:
+    """Cells in random order, each as likely as any other."""
+    rng, count = (
+        np.random.default_rng([lesson.seed, purpose, len(without)]),
+        lesson.catalogue.cell_count,
+    )
+    drawn = rng.choice(count, min(count, size + len(without)), replace=False)
+    return drawn[~np.isin(drawn, without)][:size]
+
+
+def _training_set(
+    folder: DataFolder, lesson: Lesson, columns: tuple[str, ...], unlabelled: NDArray[np.float32]
+) -> TrainingSet:
+    from celltally.learning.confidence import audit_discount  # loads SciPy
+
+    return TrainingSet(
+        names=columns,
+        features=lesson.catalogue.features(folder, lesson.labelled, columns),
+        stages=lesson.stages,
+        images=lesson.catalogue.locate(lesson.labelled)[0],
+        unlabelled=unlabelled,
+        accept=lesson.thresholds.accept,
+        seed=lesson.seed,
+        discount=audit_discount(*lesson.recent_audits, lesson.thresholds.accept),
+    )
+
+
+def _varied(ordinals: Ints, features: NDArray[np.float32], seed: int, length: int) -> Picks:
+    picked = ordinals[varied_cells(features, length, seed)]
+    nothing = np.full(len(picked), NO_STAGE)
+    return Picks(picked, ["start"] * len(picked), nothing, nothing.astype(np.float32))
+
+
+def _audits(
+    folder: DataFolder, lesson: Lesson, classifier: Classifier, columns: tuple[str, ...]
+) -> Picks:
+    drawn = _draw(lesson, AUDIT_DRAWS, lesson.answered, purpose=1)
+    probabilities = predict(classifier, lesson.catalogue.features(folder, drawn, columns))
+    population = lesson.catalogue.cell_count - len(np.unique(lesson.answered))
+    return _picks(classifier, drawn, ["audit"] * len(drawn), probabilities, 1 / max(population, 1))
+
+
+def _picks(
+    classifier: Classifier,
+    ordinals: Ints,
+    reasons: list[str],
+    probabilities: NDArray[np.float32],
+    chance: float | None = None,
+) -> Picks:
+    stages = classifier.classes_[probabilities.argmax(axis=1)]
+    return Picks(ordinals, reasons, stages, probabilities.max(axis=1), chance)
+
+
+def _report(classifier: Classifier, training: TrainingSet, cells: Candidates) -> dict[str, Any]:
+    confidence = np.sort(cells.probabilities.max(axis=1))
+    below = np.searchsorted(confidence, np.arange(101, dtype=np.float32) / 100, side="right")
+    return {
+        "views": [asdict(view) for view in classifier.views],
+        "discount": training.discount,
+        # Of the unlabelled cells, for each whole percentage of confidence.
+        "share_above": np.round((len(confidence) - below) / max(len(confidence), 1), 4).tolist(),
+    }
+
+
+def _seal(training: TrainingSet, classifier: Classifier) -> Fitted:
+    return Fitted(training.names, classifier.classes_.tolist(), pickle.dumps(classifier))

@@ -83,6 +83,8 @@ class Project(Base):
     # The published model: every count and export comes from this one version. It has no foreign
     # key because models point back at projects.
     model_id: Mapped[int | None]
+    pinned_id: Mapped[int | None]
+    audits_owed: Mapped[float] = mapped_column(default=0.0)
     created_at: Mapped[Created]
 
     @property
@@ -180,6 +182,7 @@ class Block(Base):
     project_id: Mapped[ProjectId]
     key: Mapped[str]
     columns_key: Mapped[str]
+    descriptions_key: Mapped[str | None]
     unused_since: Mapped[float | None]
 
 
@@ -253,7 +256,7 @@ class Label(Base):
     id: Mapped[Id]
     cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), index=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    action: Mapped[str]  # label, unsure or clear
+    action: Mapped[str]  # label, unsure, clear or merge
     # The log outlives a stage that is removed, so these two have no foreign key.
     stage_id: Mapped[int | None]
     suggestion_id: Mapped[int | None]
@@ -283,8 +286,9 @@ class Model(Base):
     labels: Mapped[int]
     stage_ids: Mapped[list[int]]
     key: Mapped[str | None]  # its training rows; dropped for old versions
+    report: Mapped[dict[str, Any]]
+    withdrawn: Mapped[bool] = mapped_column(default=False)  # its stages or labels are gone
     created_at: Mapped[Created]
-    replaced_at: Mapped[float | None]
 
 
 class ScoreFile(Base):
@@ -293,14 +297,15 @@ class ScoreFile(Base):
     __tablename__ = "score_files"
     key: Mapped[str] = mapped_column(primary_key=True)
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id"), index=True)
+    unused_since: Mapped[float | None]
 
 
 class _Offer:
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), primary_key=True)
-    reason: Mapped[str]
     suggestion_id: Mapped[int | None]
     confidence: Mapped[float | None]
+    chance: Mapped[float | None]  # of an audit cell, in one draw
 
 
 class QueueEntry(_Offer, Base):
@@ -308,6 +313,7 @@ class QueueEntry(_Offer, Base):
 
     __tablename__ = "queue"
     __table_args__ = (Index(None, "project_id", "rank"),)
+    reason: Mapped[str] = mapped_column(primary_key=True)  # a doubtful cell may be drawn too
     rank: Mapped[int]
 
 
@@ -317,7 +323,17 @@ class Lease(_Offer, Base):
     __tablename__ = "leases"
     __table_args__ = (Index(None, "project_id", "user_id"),)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    reason: Mapped[str]
     expires_at: Mapped[float]
+
+
+class Audit(_Offer, Base):
+    """An audit cell that was answered, with the prediction from before the answer."""
+
+    __tablename__ = "audits"
+    __table_args__ = (Index(None, "project_id"),)
+    confidence: Mapped[float]
+    created_at: Mapped[Created]
 
 
 class Job(Base):
@@ -325,7 +341,7 @@ class Job(Base):
     __table_args__ = _FRESH_IDS
     id: Mapped[Id]
     project_id: Mapped[ProjectId]
-    kind: Mapped[str]  # import, segment, train or score
+    kind: Mapped[str]  # import, segment, train, score or describe
     lane: Mapped[str]
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     # waiting, running, done, failed or cancelled

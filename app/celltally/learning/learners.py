@@ -1,5 +1,6 @@
-"""What a learner is given, what it returns, and the learners by name."""
+"""What a learner is given, what it offers, and the learners by name."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 from celltally.errors import InputError
 
 LEARNERS = ("default", "paper")
+PRETRAINED = "pretrained."  # how the names of that view's columns begin; they come last
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """People's labels, in two stages or more. A feature is NaN where an image lacks its channel."""
+    """People's labels, in two stages or more. A feature that a cell lacks is NaN."""
 
     names: tuple[str, ...]
     features: NDArray[np.float32]  # (n, len(names))
@@ -22,23 +24,54 @@ class TrainingSet:
     unlabelled: NDArray[np.float32]  # (m, len(names))
     accept: float
     seed: int
+    discount: float = 1.0  # a factor for every confidence, from audits that went badly
+
+
+@dataclass(frozen=True)
+class ViewScore:
+    name: str
+    weight: float
+    accuracy: float  # alone, on held-out labels
 
 
 class Classifier(Protocol):
+    """Features have all the training set's columns."""
+
     @property
     def classes_(self) -> NDArray[Any]:
         """The stage ids, in the order of the probabilities' columns."""
 
+    @property
+    def held_out(self) -> NDArray[np.float64]:
+        """Each labelled cell's probabilities, from a model that had not seen its image."""
+
+    @property
+    def views(self) -> list[ViewScore]: ...
+
     def predict_proba(self, X: NDArray[np.float32]) -> NDArray[np.float64]:
-        """(cells, stages), from all the training set's columns."""
+        """(cells, stages). The top probability is the confidence."""
+
+    def space(self, X: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Points that lie close where a label of one cell teaches much about the other."""
 
 
 def fit_learner(name: str, training: TrainingSet) -> Classifier:
     if name not in LEARNERS:
         raise InputError(f"There is no learner {name!r}. Choose from: {', '.join(LEARNERS)}.")
     # Imported here, so that reading the names above does not load scikit-learn.
-    from celltally.learning.paper import fit_paper
+    from celltally.learning.default import DefaultLearner
+    from celltally.learning.paper import PaperLearner
 
-    return fit_paper(
-        training.names, training.features, training.stages, training.unlabelled, training.accept
-    )
+    with warnings.catch_warnings():
+        # Few labels in many stages is how a project starts, not a sign of a regression problem.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return PaperLearner(training) if name == "paper" else DefaultLearner(training)
+
+
+def score_views(
+    names: list[str], weights: Any, opinions: NDArray[np.float64], truth: NDArray[np.intp]
+) -> list[ViewScore]:
+    """From (views, cells, stages) held-out log probabilities; NaN where a view is missing."""
+    hits = (opinions.argmax(axis=2) == truth) & ~np.isnan(opinions[:, :, 0])
+    seen = np.maximum(np.count_nonzero(~np.isnan(opinions[:, :, 0]), axis=1), 1)
+    return list(map(ViewScore, names, map(float, weights), (hits.sum(axis=1) / seen).tolist()))

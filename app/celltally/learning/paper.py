@@ -1,7 +1,6 @@
 """The learner of He, Huang, Metaxas and Ying: two logistic regressions, and self-training."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,8 @@ from sklearn.pipeline import make_pipeline
 
 from celltally.errors import InputError
 from celltally.learning.bayes_combiner import BayesCombiner, logistic_regression
+from celltally.learning.geometry import Scale
+from celltally.learning.learners import TrainingSet, score_views
 
 BINARY = r"shape\.cell\.(roundness|eccentricity|solidity|extent|equivalent_diameter)"
 GREY = r"intensity\.(cell|nucleus|cytoplasm)\.c\d+\.(mean|sd|nuclear_contrast)"
@@ -29,27 +30,38 @@ def paper_combiner(names: Sequence[str]) -> BayesCombiner:
     return BayesCombiner(learner, views)
 
 
-def fit_paper(
-    names: Sequence[str],
-    features: NDArray[np.float32],
-    stages: NDArray[Any],
-    unlabelled: NDArray[np.float32],
-    accept: float,
-) -> BayesCombiner:
-    """Fit on the labels, then again with the cells above `accept` under their predicted stage."""
-    model = _fit(names, features, stages)
-    if len(unlabelled) == 0:
-        return model
-    probabilities = model.predict_proba(unlabelled)
-    sure = probabilities.max(axis=1) > accept
-    predicted = model.classes_[probabilities[sure].argmax(axis=1)]
-    return _fit(names, np.vstack([features, unlabelled[sure]]), np.concatenate([stages, predicted]))
+class PaperLearner:
+    """Fits on the labels, then again with the cells above `accept` under their predicted stage."""
+
+    def __init__(self, training: TrainingSet) -> None:
+        self.combiner = _fit(training.names, training.features, training.stages)
+        self.classes_ = self.combiner.classes_
+        opinions = self.combiner.hold_out(
+            training.features.astype(np.float64), training.stages, training.images
+        )
+        self.held_out = np.exp(self.combiner.combine(opinions))
+        truth = np.searchsorted(self.classes_, training.stages)
+        self.views = score_views(["binary", "grey"], [1, 1], opinions, truth)
+        self._columns = np.concatenate(self.combiner.views_)
+        self._scale = Scale.of(training.features[:, self._columns])
+        if len(training.unlabelled):
+            self._learn_from_accepted(training)
+
+    def predict_proba(self, X: NDArray[np.float32]) -> NDArray[np.float64]:
+        return self.combiner.predict_proba(X)
+
+    def space(self, X: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self._scale(X[:, self._columns])
+
+    def _learn_from_accepted(self, training: TrainingSet) -> None:
+        probabilities = self.predict_proba(training.unlabelled)
+        sure = probabilities.max(axis=1) > training.accept
+        predicted = self.classes_[probabilities[sure].argmax(axis=1)]
+        features = np.vstack([training.features, training.unlabelled[sure]])
+        self.combiner = _fit(training.names, features, np.append(training.stages, predicted))
 
 
 def _fit(
     names: Sequence[str], features: NDArray[np.float32], stages: NDArray[Any]
 ) -> BayesCombiner:
-    with warnings.catch_warnings():
-        # Few labels in many stages is how a project starts, not a sign of a regression problem.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        return paper_combiner(names).fit(features.astype(np.float64), stages)
+    return paper_combiner(names).fit(features.astype(np.float64), stages)

@@ -1,105 +1,116 @@
-"""Which cells to show to people next.
+"""Which of the doubtful cells to show to people next, and why.
 
-Both strategies sort cells into as many groups of look-alikes as a batch has places, and then deal
-from the groups in turn. So each batch is varied, wherever in the list it starts.
+Three lists are dealt together: cells near a boundary, likely members of rare stages, and cells
+unlike any that are labelled.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-GROUPS = 25
-DIMENSIONS = 16
-FITTED_CELLS = 3_000  # enough to place the axes and the centres
-ROUNDS = 10
-OUTLIER = 4.0  # standard deviations; one wild value should not earn a group of its own
-SHORTLIST = 5  # times the number of cells asked for
+from celltally.learning.geometry import squared_distances
+from celltally.learning.learners import Classifier, TrainingSet
+from celltally.learning.variety import looks, unexplored
 
-Points = NDArray[np.float64]
+Indices = NDArray[np.intp]
+SHORTLIST = 600  # of the closest calls, from which the informative cells are chosen
+CHOSEN = 150  # of them, with care; a retrain replaces the list long before its end
+NEIGHBOURHOOD = 0.1  # the share of the shortlist that a label tells much about
+SAME_IMAGE = 0.85  # what is left of a cell's worth after each pick from its image
+EXPLORED = 2_500  # cells among which new kinds are looked for
+RARE_LABELS, SCARCE_LABELS = 5, 12
+RARE_SHARE, NEW_SHARE, NEW_SHARE_IF_MISSING = 0.2, 0.04, 0.16
 
 
-def varied_cells(features: NDArray[Any], size: int, seed: int) -> NDArray[np.intp]:
-    """Up to `size` row indices: the cell nearest to each k-means centre, then random members."""
-    if len(features) == 0:
-        return np.empty(0, np.intp)
-    rng = np.random.default_rng(seed)
-    groups, distances = _group(features, min(size, GROUPS), rng)
-    typical = _places(groups, distances) == 0
-    return _deal(groups, rng.random(len(groups)) - typical)[:size]
+@dataclass(frozen=True)
+class Candidates:
+    """Unlabelled cells in random order."""
+
+    features: NDArray[np.float32]
+    probabilities: NDArray[Any]
+    images: NDArray[Any]
 
 
 def doubtful_cells(
-    features: NDArray[Any], probabilities: NDArray[Any], below: float, size: int, seed: int
-) -> NDArray[np.intp]:
+    classifier: Classifier,
+    training: TrainingSet,
+    cells: Candidates,
+    below: float,
+    size: int,
+    stage_missing: bool,
+) -> tuple[Indices, list[str]]:
     """Up to `size` indices of cells with a confidence under `below`, the most useful first.
 
-    Useful cells have a small margin between their two likeliest stages, and differ from each other.
+    `stage_missing` says that the project has a stage with no label yet.
     """
-    doubtful = np.flatnonzero(probabilities.max(axis=1) < float(below))
-    if doubtful.size == 0 or size == 0:
-        return np.empty(0, np.intp)
-    ranked = np.sort(probabilities[doubtful], axis=1)
-    by_margin = np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable")
-    shortlist = doubtful[by_margin[: SHORTLIST * size]]
-    groups, _ = _group(features[shortlist], min(size, GROUPS), np.random.default_rng(seed))
-    return shortlist[_deal(groups, np.arange(len(shortlist)))[:size]]
+    doubtful = np.flatnonzero(cells.probabilities.max(axis=1) < float(below))
+    if doubtful.size == 0:
+        return doubtful, []
+    counts = np.unique(training.stages, return_counts=True)[1]
+    new_share = NEW_SHARE_IF_MISSING if stage_missing else NEW_SHARE
+    lists = {
+        "uncertain": (
+            1 - RARE_SHARE - new_share,
+            _informative(classifier, training, cells, doubtful),
+        ),
+        "rare": (RARE_SHARE, doubtful[_rare(cells.probabilities[doubtful], counts)]),
+        "new": (new_share, _new(training, cells, doubtful[:EXPLORED], round(new_share * CHOSEN))),
+    }
+    picks = np.concatenate([picks for _, picks in lists.values()])
+    turns = np.concatenate([(np.arange(len(p)) + 0.5) / share for share, p in lists.values()])
+    reasons = np.repeat(list(lists), [len(picks) for _, picks in lists.values()])
+    dealt = np.argsort(turns, kind="stable")
+    dealt = dealt[np.sort(np.unique(picks[dealt], return_index=True)[1])][:size]
+    return picks[dealt], reasons[dealt].tolist()
 
 
-def _places(groups: NDArray[np.intp], keys: NDArray[Any]) -> NDArray[np.intp]:
-    """Each cell's place within its group, from 0 for the lowest key."""
-    order = np.lexsort((keys, groups))
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return places
+def _informative(
+    classifier: Classifier, training: TrainingSet, cells: Candidates, doubtful: Indices
+) -> Indices:
+    ranked = np.sort(cells.probabilities[doubtful], axis=1)
+    margins = ranked[:, -1] - ranked[:, -2]
+    order = np.argsort(margins, kind="stable")
+    shortlist = doubtful[order[:SHORTLIST]]
+    points, labelled = (
+        classifier.space(cells.features[shortlist]),
+        classifier.space(training.features),
+    )
+    chosen = _cover(
+        points, labelled, (1 - margins[order[:SHORTLIST]]) ** 2, cells.images[shortlist]
+    )
+    return np.append(shortlist[chosen], np.delete(doubtful[order], chosen))
 
 
-def _deal(groups: NDArray[np.intp], keys: NDArray[Any]) -> NDArray[np.intp]:
-    """Every group's first cell, then every group's second, and so on."""
-    return np.lexsort((keys, _places(groups, keys)))
+def _cover(
+    points: NDArray[Any], labelled: NDArray[Any], worth: NDArray[Any], images: NDArray[Any]
+) -> Indices:
+    """Each pick is the cell that stands for the most doubt that no label or pick stands for yet."""
+    distances = squared_distances(points, points)
+    reach = float(np.quantile(distances, NEIGHBOURHOOD)) + 1e-6
+    likeness, worth = np.exp(-distances / reach), worth.astype(np.float32)
+    covered = np.exp(-squared_distances(points, labelled).min(axis=1) / reach)
+    appeal = worth.copy()
+    picks: list[int] = []
+    for _ in range(min(CHOSEN, len(points))):
+        gains = (np.maximum(likeness - covered, 0) @ worth + 1e-6) * appeal
+        gains[picks] = -1
+        picks.append(int(gains.argmax()))
+        covered = np.maximum(covered, likeness[picks[-1]])
+        appeal[images == images[picks[-1]]] *= SAME_IMAGE
+    return np.array(picks, np.intp)
 
 
-def _group(
-    features: NDArray[Any], count: int, rng: np.random.Generator
-) -> tuple[NDArray[np.intp], Points]:
-    """Each cell's k-means group, and its squared distance from that group's centre."""
-    sample = rng.permutation(len(features))[:FITTED_CELLS]
-    points = _embed(features, sample)
-    distances = _squared_distances(points, _k_means(points[sample], count, rng))
-    return distances.argmin(axis=1), distances.min(axis=1)
+def _rare(probabilities: NDArray[Any], counts: NDArray[Any]) -> Indices:
+    """The likeliest cells of each stage that has few labels, the stage with the fewest first."""
+    scarce = (counts < RARE_LABELS) | (counts < min(SCARCE_LABELS, counts.mean() / 2))
+    stages = [stage for stage in np.argsort(counts, kind="stable") if scarce[stage]]
+    likeliest = np.argsort(-probabilities[:, stages], axis=0, kind="stable")
+    return likeliest[: round(RARE_SHARE * CHOSEN)].ravel()
 
 
-def _embed(features: NDArray[Any], sample: NDArray[np.intp]) -> Points:
-    """The first principal components of the standardised features; a missing value is average."""
-    known = np.ma.masked_invalid(features[sample].astype(np.float64))
-    mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
-    scores = (features - mean) / np.where(spread > 0, spread, np.inf)
-    scores[np.isnan(scores)] = 0
-    scores.clip(-OUTLIER, OUTLIER, out=scores)
-    fitted = scores[sample]
-    _, axes = np.linalg.eigh(fitted.T @ fitted)
-    return np.asarray(scores @ axes[:, -DIMENSIONS:])
-
-
-def _k_means(points: Points, count: int, rng: np.random.Generator) -> Points:
-    """Lloyd's rounds. SciPy's version warns or fails when cells are identical."""
-    centres = _spread_centres(points, count, rng)
-    for _ in range(ROUNDS):
-        groups = _squared_distances(points, centres).argmin(axis=1)
-        centres = np.array([points[groups == group].mean(axis=0) for group in np.unique(groups)])
-    return centres
-
-
-def _spread_centres(points: Points, count: int, rng: np.random.Generator) -> Points:
-    """The k-means++ start, with fewer centres if there are fewer distinct points."""
-    centres = [points[0]]
-    gaps = ((points - points[0]) ** 2).sum(axis=1)
-    while len(centres) < count and gaps.any():
-        centres.append(points[rng.choice(len(points), p=gaps / gaps.sum())])
-        gaps = np.minimum(gaps, ((points - centres[-1]) ** 2).sum(axis=1))
-    return np.array(centres)
-
-
-def _squared_distances(points: Points, centres: Points) -> Points:
-    squares = (points**2).sum(axis=1, keepdims=True) + (centres**2).sum(axis=1)
-    return np.asarray(squares - 2 * points @ centres.T)
+def _new(training: TrainingSet, cells: Candidates, doubtful: Indices, size: int) -> Indices:
+    labelled = training.features[:: 1 + len(training.features) // EXPLORED]
+    points = looks(np.vstack([cells.features[doubtful], labelled]), whitening=0.5)
+    return doubtful[unexplored(points[: len(doubtful)], points[len(doubtful) :], size)]

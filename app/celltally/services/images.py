@@ -63,9 +63,12 @@ def stored_pixels(image: Image) -> StoredPixels:
     return StoredPixels(image.pixels_key, image.pixels_offset, shape, image.dtype)
 
 
+def stored_block(block: Block) -> StoredBlock:
+    return StoredBlock(block.key, block.columns_key, block.descriptions_key)
+
+
 def patches(session: Session, folder: DataFolder, image: Image) -> Patches:
-    block = session.get_one(Block, image.block_id)
-    stored = StoredBlock(block.key, block.columns_key)
+    stored = stored_block(session.get_one(Block, image.block_id))
     return stored.patches(folder, image.first_row, image.cell_count)
 
 
@@ -73,9 +76,10 @@ def catalogue(session: Session, project: Project) -> Catalogue:
     spans = select(Image.id, Image.block_id, Image.first_row, Image.cell_count)
     rows = session.execute(spans.where(in_project(project)).order_by(Image.id))
     images, blocks, first_rows, counts = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 4).T
-    files = select(Block.id, Block.key, Block.columns_key).filter_by(project_id=project.id)
+    files = select(Block.id, Block.key, Block.columns_key, Block.descriptions_key)
+    files = files.filter_by(project_id=project.id)
     used = set(blocks.tolist())
-    stored = {id_: StoredBlock(*keys) for id_, *keys in session.execute(files) if id_ in used}
+    stored = {row.id: StoredBlock(*row[1:]) for row in session.execute(files) if row.id in used}
     return Catalogue(images, blocks, first_rows, counts, stored)
 
 

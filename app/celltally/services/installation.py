@@ -1,8 +1,9 @@
 """A data folder and its database, opened and up to date."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from celltally.db.database import Database
 from celltally.db.migrate import migrate
@@ -15,6 +16,7 @@ class Installation:
     settings: Settings
     folder: DataFolder
     database: Database
+    opened_at: float = field(default_factory=time.time)
 
 
 @contextmanager

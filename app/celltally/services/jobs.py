@@ -10,13 +10,14 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Job, Project
 from celltally.errors import ConflictError, NotFoundError
 
-Kind = Literal["import", "segment", "train", "score"]
+Kind = Literal["import", "segment", "train", "score", "describe"]
 # A project runs one job at a time in each lane, so an import never holds up a retrain.
 LANES: dict[Kind, str] = {
     "import": "images",
     "segment": "images",
     "train": "train",
     "score": "score",
+    "describe": "describe",
 }
 OPEN = ("waiting", "running")
 

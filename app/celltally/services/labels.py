@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, aliased
 from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Lease, Project, Stage, User, Vote
 from celltally.errors import InputError, NotFoundError
-from celltally.services import jobs, stages
+from celltally.services import audits, jobs, stages
 from celltally.services.names import folded
 from celltally.storage.catalogue import Ints
 
@@ -50,7 +50,9 @@ def record(
     for cells in in_batches(list(answers)):
         _check_cells(session, project, cells)
         before = _votes(session, user, cells)
-        if reason != "import":  # importing a file again must not undo people's corrections
+        if reason == "recheck":  # "I looked again, and it stands" is worth logging
+            before.clear()
+        elif reason != "import":  # importing a file again must not undo people's corrections
             for cell in _overruled(session, user, cells):
                 del before[cell]
         said = {cell: _stage_id(known, answers[cell]) for cell in cells}
@@ -143,6 +145,8 @@ def _replace_votes(
         return
     leases = session.scalars(select(Lease).where(Lease.cell_id.in_(said), Lease.user_id == user.id))
     shown = {lease.cell_id: lease for lease in leases}
+    audits.note_answered(session, shown.values())
+    audits.note_unlabelled(session, project, (x for cell, x in shown.items() if said[cell] is None))
     entries = [_entry(cell, user, stage, shown.get(cell), reason) for cell, stage in said.items()]
     logged = session.execute(insert(Label).returning(Label.cell_id, Label.id), entries).all()
     session.execute(delete(Vote).where(Vote.cell_id.in_(said), Vote.user_id == user.id))

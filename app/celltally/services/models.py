@@ -1,57 +1,90 @@
 """Model versions, and the one pointer that says whose predictions count."""
 
-import time
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import func, select, update
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Model, Project, ScoreFile
+from celltally.errors import ConflictError, NotFoundError
 from celltally.learning.thresholds import Thresholds
+from celltally.services import jobs
 from celltally.services.images import catalogue
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import Predictions
+
+KEPT = 30  # the newest versions keep their training rows, and so can be pinned
 
 
 def published(session: Session, project: Project) -> Model | None:
     return session.get(Model, project.model_id) if project.model_id else None
 
 
-def in_use(session: Session, project: Project) -> Sequence[Model]:
-    """The published model and any newer ones, newest first."""
-    query = select(Model).filter_by(project_id=project.id, replaced_at=None)
-    return session.scalars(query.order_by(Model.version.desc())).all()
+def newest(session: Session, project: Project) -> Model | None:
+    """The one that the queue comes from."""
+    model = session.scalar(_versions(project).limit(1))
+    return model if model and not model.withdrawn else None
+
+
+def wanted(session: Session, project: Project) -> Model | None:
+    """The one that should be published."""
+    return session.get(Model, project.pinned_id) if project.pinned_id else newest(session, project)
+
+
+def list_versions(session: Session, project: Project) -> list[Model]:
+    """Those that can be pinned, newest first."""
+    query = _versions(project).where(Model.key.is_not(None), ~Model.withdrawn)
+    return list(session.scalars(query))
 
 
 def add_model(
-    session: Session, project: Project, learner: str, key: str, labels: int, stage_ids: list[int]
+    session: Session,
+    project: Project,
+    learner: str,
+    key: str,
+    labels: int,
+    stage_ids: list[int],
+    report: dict[str, Any],
 ) -> None:
     last = session.scalar(select(func.max(Model.version)).filter_by(project_id=project.id))
-    session.add(
-        Model(
-            project_id=project.id,
-            version=(last or 0) + 1,
-            learner=learner,
-            labels=labels,
-            stage_ids=stage_ids,
-            key=key,
-        )
-    )
+    facts = {"learner": learner, "labels": labels, "stage_ids": stage_ids, "report": report}
+    session.add(Model(project_id=project.id, version=(last or 0) + 1, key=key, **facts))
 
 
 def publish(session: Session, model_id: int) -> None:
     model = session.get_one(Model, model_id)
-    if model.replaced_at is None:
-        older = update(Model).filter_by(project_id=model.project_id, replaced_at=None)
-        session.execute(older.where(Model.version < model.version).values(replaced_at=time.time()))
-        session.get_one(Project, model.project_id).model_id = model.id
+    project = session.get_one(Project, model.project_id)
+    if not model.withdrawn and project.pinned_id in (None, model.id):
+        project.model_id = model.id
 
 
-def withdraw(session: Session, project: Project) -> None:
-    """Go back to having no model, because the labels no longer support one."""
-    current = update(Model).filter_by(project_id=project.id, replaced_at=None)
-    session.execute(current.values(replaced_at=time.time()))
-    session.get_one(Project, project.id).model_id = None
+def pin(session: Session, project: Project, version: int | None) -> None:
+    """Counts stay with this version while labelling and training go on. None lets them follow."""
+    model = session.scalar(_versions(project).filter_by(version=version))
+    if version is not None and model is None:
+        raise NotFoundError(f"There is no model {version}.")
+    if model and (model.withdrawn or model.key is None):
+        raise ConflictError(f"Model {version} is too old, or predicts a stage that is gone.")
+    session.get_one(Project, project.id).pinned_id = model.id if model else None
+    jobs.enqueue(session, project, "score")
+
+
+def withdraw(session: Session, project: Project, stage_id: int | None = None) -> bool:
+    """Stop using the models that predict this stage; or, with none given, all but a pinned one.
+
+    Returns whether there were any.
+    """
+    project = session.get_one(Project, project.id)
+    standing = session.scalars(_versions(project).where(~Model.withdrawn)).all()
+    gone = [
+        m for m in standing if (stage_id in m.stage_ids if stage_id else m.id != project.pinned_id)
+    ]
+    for model in gone:
+        model.withdrawn = True
+        project.model_id = None if project.model_id == model.id else project.model_id
+        project.pinned_id = None if project.pinned_id == model.id else project.pinned_id
+    return bool(gone)
 
 
 def thresholds(project: Project) -> Thresholds:
@@ -63,5 +96,9 @@ def predictions(
 ) -> Predictions:
     """Those of the published model, unless another is given."""
     files = select(ScoreFile.key).filter_by(model_id=model.id if model else project.model_id)
-    keys = session.scalars(files).all()
+    keys: Sequence[str] = session.scalars(files).all()
     return Predictions(folder, keys, catalogue(session, project), thresholds(project))
+
+
+def _versions(project: Project) -> Select[Model]:
+    return select(Model).filter_by(project_id=project.id).order_by(Model.version.desc())

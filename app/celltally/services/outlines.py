@@ -11,8 +11,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Cell, FormerCell, Image, Project, Vote
 from celltally.services import reviews
-from celltally.services.images import stored_pixels
-from celltally.storage.blocks import StoredBlock
+from celltally.services.images import stored_block, stored_pixels
 from celltally.storage.outlined import Before, Field, Outlined, OutlinedBatch, Shape
 
 
@@ -25,7 +24,7 @@ def fields(session: Session, project: Project, images: Sequence[Image]) -> list[
         if image.block_id is None:
             return None
         block = session.get_one(Block, image.block_id)
-        stored = StoredBlock(block.key, block.columns_key)
+        stored = stored_block(block)
         return Before(block.id, stored, image.first_row, image.cell_count, in_review[image.id])
 
     return [Field(image.id, stored_pixels(image), before(image)) for image in images]

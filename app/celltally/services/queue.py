@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import bindparam, delete, exists, func, insert, literal, select
+from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, literal, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Cell, Image, Lease, Project, QueueEntry, Stage, User, Vote
 from celltally.learning.thresholds import SOURCES
-from celltally.services import images, models
+from celltally.services import audits, images, models
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
+from celltally.storage.picks import Picks
 from celltally.storage.scores import NO_STAGE, Predictions
 
 LENGTH = 1_000
@@ -35,12 +36,10 @@ class Offer:
     confidence: float | None
 
 
-def entries(
-    catalogue: Catalogue, ordinals: Ints, reason: str, stages: Ints, confidence: Any
-) -> Entries:
+def entries(catalogue: Catalogue, picks: Picks) -> Entries:
     """Cells that were picked from arrays, ready for `replace` or `extend`."""
-    at, positions = catalogue.locate(ordinals)
-    columns = (catalogue.images[at], catalogue.blocks[at], positions, stages, confidence)
+    at, positions = catalogue.locate(picks.ordinals)
+    arrays = (catalogue.images[at], catalogue.blocks[at], positions, picks.stages, picks.confidence)
     return [
         {
             "image": image,
@@ -49,9 +48,10 @@ def entries(
             "why": reason,
             "stage": None if stage == NO_STAGE else stage,
             "sureness": None if stage == NO_STAGE else sureness,
+            "odds": picks.chance,
         }
-        for image, block, position, stage, sureness in zip(
-            *(column.tolist() for column in columns), strict=True
+        for reason, image, block, position, stage, sureness in zip(
+            picks.reasons, *(array.tolist() for array in arrays), strict=True
         )
     ]
 
@@ -66,45 +66,68 @@ def extend(session: Session, project: Project, picked: Entries) -> None:
     if not picked:
         return
     last = session.scalar(select(func.max(QueueEntry.rank)).filter_by(project_id=project.id))
-    values: list[Any] = [bindparam(name) for name in ("why", "stage", "sureness", "place")]
+    values: list[Any] = [bindparam(name) for name in ("why", "stage", "sureness", "odds", "place")]
+    same_list = (QueueEntry.reason == "audit") == (bindparam("why") == literal("audit"))
     source = (
         select(literal(project.id), Cell.id, *values)
         .join_from(Cell, Image)
         .where(Cell.image_id == bindparam("image"), Cell.position == bindparam("at"))
         .where(Image.block_id == bindparam("block"))
-        .where(~exists().where(QueueEntry.cell_id == Cell.id))
+        .where(~exists().where(QueueEntry.cell_id == Cell.id, same_list))
     )
-    columns = ["project_id", "cell_id", "reason", "suggestion_id", "confidence", "rank"]
+    columns = ["project_id", "cell_id", "reason", "suggestion_id", "confidence", "chance", "rank"]
     ranked = [entry | {"place": rank} for rank, entry in enumerate(picked, (last or 0) + 1)]
     session.connection().execute(insert(QueueEntry).from_select(columns, source), ranked)
 
 
 def release(session: Session, project: Project, user: User) -> None:
-    session.execute(delete(Lease).filter_by(project_id=project.id, user_id=user.id))
+    _end_leases(session, project, Lease.user_id == user.id)
 
 
 def lease(
     session: Session, project: Project, user: User, size: int, any_cell: bool = False
 ) -> list[Offer]:
-    """The best cells that nobody holds or has labelled, and that this person has not passed."""
-    now = time.time()
-    session.execute(delete(Lease).where(Lease.project_id == project.id, Lease.expires_at < now))
+    """The best cells that nobody holds or has labelled, and that this person has not passed.
+
+    Audits are mixed in, in proportion, so the queue still ends when no cell is doubtful.
+    """
+    _end_leases(session, project, Lease.expires_at < time.time())
+    passed_over = ["audit"] if any_cell else ["audit", "check"]
+    rows = _open_entries(session, project, user, QueueEntry.reason.not_in(passed_over), size)
+    if count := audits.due(session, project, len(rows)):
+        drawn = _open_entries(session, project, user, QueueEntry.reason == "audit", count)
+        drawn_cells = {row[0].cell_id for row in drawn}
+        rows = [*drawn, *(row for row in rows if row[0].cell_id not in drawn_cells)][:size]
+    leases = [_lease_of(row[0], user) for row in rows]
+    session.add_all(leases)
+    audits.note_offered(session, project, leases)
+    return [_offer(*row) for row in rows]
+
+
+def _open_entries(
+    session: Session, project: Project, user: User, kind: ColumnElement[bool], size: int
+) -> Sequence[Any]:
     query = (
         select(QueueEntry, Image.name, Cell.x, Cell.y, Stage.name)
         .join_from(QueueEntry, Cell)
         .join(Image)
         .outerjoin(Stage, Stage.id == QueueEntry.suggestion_id)
-        .where(QueueEntry.project_id == project.id, Cell.position.is_not(None))
+        .where(QueueEntry.project_id == project.id, kind, Cell.position.is_not(None))
         .where(~exists().where(Lease.cell_id == Cell.id))
         .where(~exists().where(Vote.cell_id == Cell.id, _closed_to(user)))
-        .where(literal(any_cell) | (QueueEntry.reason != "check"))
     )
-    rows = session.execute(query.order_by(QueueEntry.rank).limit(size)).all()
-    session.add_all(_lease_of(row[0], user, now + LEASE_SECONDS) for row in rows)
-    return [
-        Offer(entry.cell_id, image, x, y, entry.reason, stage, entry.confidence)
-        for entry, image, x, y, stage in rows
-    ]
+    return session.execute(query.order_by(QueueEntry.rank).limit(size)).all()
+
+
+def _offer(entry: QueueEntry, image: str, x: float, y: float, stage: str | None) -> Offer:
+    if entry.reason == "audit" or stage is None:
+        return Offer(entry.cell_id, image, x, y, entry.reason, None, None)
+    return Offer(entry.cell_id, image, x, y, entry.reason, stage, entry.confidence)
+
+
+def _end_leases(session: Session, project: Project, which: ColumnElement[bool]) -> None:
+    ended = delete(Lease).where(Lease.project_id == project.id, which).returning(Lease)
+    audits.note_unlabelled(session, project, session.scalars(ended).all())
 
 
 def reserves(
@@ -112,7 +135,7 @@ def reserves(
 ) -> Entries:
     """More cells from the whole project, for when the list runs out between retrains."""
     predictions = models.predictions(session, folder, project)
-    catalogue, trained = predictions.catalogue, bool(models.in_use(session, project))
+    catalogue, trained = predictions.catalogue, bool(models.newest(session, project))
     doubtful_only = trained and not any_cell
     free = _near_doubt(predictions) if doubtful_only else np.ones(catalogue.cell_count, bool)
     free[_taken(session, project, user, catalogue)] = False
@@ -122,7 +145,9 @@ def reserves(
     ordinals = np.random.default_rng().choice(ordinals, min(LENGTH, len(ordinals)), replace=False)
     calls = predictions.calls(ordinals)
     reason = "start" if not trained else "check" if any_cell else "uncertain"
-    return entries(catalogue, ordinals, reason, calls.stages, calls.confidence)
+    return entries(
+        catalogue, Picks(ordinals, [reason] * len(ordinals), calls.stages, calls.confidence)
+    )
 
 
 def _near_doubt(predictions: Predictions) -> NDArray[np.bool_]:
@@ -144,13 +169,7 @@ def _taken(session: Session, project: Project, user: User, catalogue: Catalogue)
     return images.ordinals(session, catalogue, voted.union(held))
 
 
-def _lease_of(entry: QueueEntry, user: User, expires_at: float) -> Lease:
-    return Lease(
-        project_id=entry.project_id,
-        cell_id=entry.cell_id,
-        reason=entry.reason,
-        suggestion_id=entry.suggestion_id,
-        confidence=entry.confidence,
-        user_id=user.id,
-        expires_at=expires_at,
-    )
+def _lease_of(entry: QueueEntry, user: User) -> Lease:
+    shown = ("project_id", "cell_id", "reason", "suggestion_id", "confidence", "chance")
+    copied = {name: getattr(entry, name) for name in shown}
+    return Lease(**copied, user_id=user.id, expires_at=time.time() + LEASE_SECONDS)

@@ -117,8 +117,7 @@ def remove_stage(session: Session, project: Project, stage_id: int) -> None:
     session.execute(update(Stage).filter_by(parent_id=stage.id).values(parent_id=stage.parent_id))
     session.execute(delete(Stage).filter_by(id=stage.id))
     # Its labels may have been changed so recently that a model still predicts it.
-    if any(stage.id in model.stage_ids for model in models.in_use(session, project)):
-        models.withdraw(session, project)
+    if models.withdraw(session, project, stage.id):
         jobs.enqueue(session, project, "train")
 
 
@@ -129,7 +128,11 @@ def parents(stages: Sequence[Stage]) -> set[int]:
 
 def unpredictable(stages: Sequence[Stage], model: Model | None) -> list[Stage]:
     """The stages that the model has seen no example of."""
-    covered = parents(stages) | set(model.stage_ids if model else ())
+    return without_examples(stages, set(model.stage_ids if model else ()))
+
+
+def without_examples(stages: Sequence[Stage], examples: set[int]) -> list[Stage]:
+    covered = parents(stages) | examples
     return [stage for stage in stages if stage.id not in covered and not stage.built_in]
 
 
@@ -182,5 +185,5 @@ def _reorder(session: Session, project: Project, first: Sequence[Stage]) -> None
 
 
 def _retrain_if_trained(session: Session, project: Project) -> None:
-    if models.in_use(session, project):
+    if models.newest(session, project):
         jobs.enqueue(session, project, "train")

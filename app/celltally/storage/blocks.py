@@ -39,12 +39,17 @@ class ImageCells:
 class StoredBlock:
     key: str
     columns_key: str
+    descriptions_key: str | None = None  # the pretrained view, once it has been computed
 
     def cells(self, folder: DataFolder) -> NDArray[Any]:
         return folder.array("blocks", self.key, "cells")
 
     def features(self, folder: DataFolder) -> NDArray[np.float32]:
         return folder.array("blocks", self.key, "features")
+
+    def descriptions(self, folder: DataFolder) -> NDArray[np.float16] | None:
+        key = self.descriptions_key
+        return folder.array("descriptions", key, "values") if key else None
 
     def columns(self, folder: DataFolder) -> tuple[str, ...]:
         return _load_columns(folder, self.columns_key)
@@ -65,6 +70,10 @@ def save_block(
         "features": np.concatenate([image.features for image in images]),
     }
     return StoredBlock(folder.save_arrays("blocks", arrays), _save_columns(folder, columns))
+
+
+def save_descriptions(folder: DataFolder, values: NDArray[np.float16]) -> str:
+    return folder.save_arrays("descriptions", {"values": values})
 
 
 def _records(image: ImageCells, codes_before: int) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.learning.learners import PRETRAINED
 from celltally.storage.blocks import StoredBlock
 from celltally.storage.folder import DataFolder
 
@@ -51,19 +52,26 @@ class Catalogue:
         """Parts of whole images, with about this many cells in each."""
         return [self.select(entries) for _, entries in grouped(self.starts // cells)]
 
-    def columns(self, folder: DataFolder) -> tuple[str, ...]:
+    def columns(self, folder: DataFolder, pretrained: bool = False) -> tuple[str, ...]:
         """The features that any image has. They differ where grey and colour images are mixed."""
         kinds = {block.columns_key: block for block in self.stored.values()}
         lists = sorted((block.columns(folder) for block in kinds.values()), key=len, reverse=True)
-        return tuple(dict.fromkeys(name for names in lists for name in names))
+        described = (block.descriptions(folder) for block in self.stored.values() if pretrained)
+        width = next((values.shape[1] for values in described if values is not None), 0)
+        measured = dict.fromkeys(name for names in lists for name in names)
+        return (*measured, *(f"{PRETRAINED}{number}" for number in range(width)))
 
     def features(
         self, folder: DataFolder, ordinals: Ints, columns: Sequence[str]
     ) -> NDArray[np.float32]:
-        """A row per ordinal, with NaN for the features that a cell's image lacks."""
-        values = np.empty((len(ordinals), len(columns)), np.float32)
+        """A row per ordinal, with NaN for the features that a cell lacks."""
+        measured = tuple(name for name in columns if not name.startswith(PRETRAINED))
+        values, count = np.empty((len(ordinals), len(columns)), np.float32), len(measured)
         for block, wanted, rows in self._by_block(ordinals):
-            values[wanted] = _arranged(block.features(folder)[rows], block.columns(folder), columns)
+            own = block.features(folder)[rows]
+            values[wanted, :count] = _arranged(own, block.columns(folder), measured)
+            described = block.descriptions(folder) if count < len(columns) else None
+            values[wanted, count:] = np.nan if described is None else described[rows]
         return values
 
     def on_border(self, folder: DataFolder, ordinals: Ints) -> NDArray[np.bool_]:

@@ -12,7 +12,9 @@ from typing import Any, BinaryIO, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-Shelf = Literal["uploads", "pixels", "blocks", "columns", "models", "scores", "unfinished"]
+Shelf = Literal[
+    "uploads", "pixels", "blocks", "columns", "descriptions", "models", "scores", "unfinished"
+]
 
 
 def new_key() -> str:

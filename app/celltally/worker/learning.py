@@ -6,74 +6,90 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from celltally.compute.scoring import score
-from celltally.compute.training import Fitted, Lesson, refit, train
-from celltally.db.tables import ScoreFile
-from celltally.services import images, jobs, labels, models, queue, stages
+from celltally.compute.training import Fitted, Lesson, curve, refit, train
+from celltally.db.tables import Model, ScoreFile
+from celltally.services import audits, images, jobs, labels, models, queue, stages
+from celltally.worker.describing import queue_describing
 from celltally.worker.run import Run
 
-CELLS_PER_TASK = 100_000
+CELLS_PER_TASK = 50_000
 
 # The last model that this process fitted, so that scoring need not fit it again.
-_last_fitted: dict[str | None, Fitted] = {}
+_last_fitted: dict[str, Fitted] = {}
 
 
 def run_training(run: Run) -> None:
     run.begin_step("Learning from the labels")
     with run.read() as session:
-        lesson, learner = _lesson(run, session), run.project(session).learner
-    fitted, picks = run.call(partial(train, run.folder, lesson, queue.LENGTH))
-    entries = queue.entries(lesson.catalogue, **vars(picks))
+        lesson = _lesson(run, session)
+    trained, picks = run.call(partial(train, run.folder, lesson, queue.LENGTH))
+    entries = [entry for some in picks for entry in queue.entries(lesson.catalogue, some)]
     with run.write() as session:
-        project, then = run.project(session), None
+        project = run.project(session)
         present = {stage.id for stage in stages.list_stages(session, project)}
-        if fitted is None:
+        if trained is None:
             models.withdraw(session, project)
-        elif present.issuperset(fitted.stage_ids):  # else the retrain that waits will do
-            models.add_model(
-                session, project, learner, fitted.key, len(lesson.labelled), fitted.stage_ids
-            )
+        elif not present.issuperset(trained.fitted.stage_ids):  # one was removed meanwhile
+            return run.finish(session, jobs.enqueue(session, project, "train"))
+        else:
+            facts = (lesson.learner, trained.key, len(lesson.labelled), trained.fitted.stage_ids)
+            models.add_model(session, project, *facts, trained.report)
             _last_fitted.clear()
-            _last_fitted[fitted.key] = fitted
-            then = jobs.enqueue(session, project, "score")
+            _last_fitted[trained.key] = trained.fitted
         queue.replace(session, project, entries)
-        run.finish(session, then)
+        if models.wanted(session, project):
+            return run.finish(session, jobs.enqueue(session, project, "score"))
+        return run.finish(session, queue_describing(run, session))
 
 
 def run_scoring(run: Run) -> None:
-    """Publishes the newest model once it has scored every image."""
+    """Publishes the pinned or the newest model once it has scored every image."""
     with run.read() as session:
-        project = run.project(session)
-        model = next(iter(models.in_use(session, project)), None)
-        predictions = models.predictions(session, run.folder, project, model)
+        model = models.wanted(session, run.project(session))
     if model and model.key:
-        unscored = predictions.catalogue.select(predictions.unscored)
-        parts = unscored.split(CELLS_PER_TASK)
-        run.begin_step("Classifying every cell", unscored.cell_count)
-        fitted = _last_fitted.get(model.key) or run.call(
-            partial(refit, run.folder, model.key, model.learner)
-        )
-        for part, key in zip(
-            parts, run.map(partial(score, run.folder, fitted), parts), strict=True
-        ):
-            with run.write(advance=part.cell_count) as session:
-                session.add(ScoreFile(key=key, model_id=model.id))
-    with run.write() as session:
-        if model:
+        _score(run, model, model.key)
+        with run.write() as session:
             models.publish(session, model.id)
-        run.finish(session)
+        if "curve" not in model.report:
+            points = run.call(partial(curve, run.folder, model.key))
+            with run.write() as session:
+                session.get_one(Model, model.id).report = model.report | {"curve": points}
+    with run.write() as session:
+        run.finish(session, queue_describing(run, session))
+
+
+def _score(run: Run, model: Model, key: str) -> None:
+    with run.read() as session:
+        predictions = models.predictions(session, run.folder, run.project(session), model)
+    unscored = predictions.catalogue.select(predictions.unscored)
+    if parts := unscored.split(CELLS_PER_TASK):
+        run.begin_step("Classifying every cell", unscored.cell_count)
+        fitted = _last_fitted.get(key) or run.call(partial(refit, run.folder, key, model.learner))
+        files = run.map(partial(score, run.folder, fitted), parts)
+        for part, file in zip(parts, files, strict=True):
+            with run.write(advance=part.cell_count) as session:
+                session.add(ScoreFile(key=file, model_id=model.id))
 
 
 def _lesson(run: Run, session: Session) -> Lesson:
     project = run.project(session)
     catalogue, people = images.catalogue(session, project), labels.labelled(session, project)
+    listed = stages.list_stages(session, project)
     # "Abnormal" is no rival to its own sub-stages, so a label on a parent stage teaches nothing.
-    usable = ~np.isin(people.stages, list(stages.parents(stages.list_stages(session, project))))
+    usable = ~np.isin(people.stages, list(stages.parents(listed)))
+    # By place and not by id, which tells the history of the outlines.
+    ordinals = catalogue.ordinals(people.images, people.positions)
+    order = np.flatnonzero(usable)[np.argsort(ordinals[usable])]
     return Lesson(
         catalogue=catalogue,
-        labelled=catalogue.ordinals(people.images, people.positions)[usable],
-        stages=people.stages[usable],
+        labelled=ordinals[order],
+        cell_ids=people.cells[order],
+        stages=people.stages[order],
         answered=images.ordinals(session, catalogue, labels.answered(project)),
+        stage_missing=bool(stages.without_examples(listed, set(people.stages.tolist()))),
         learner=project.learner,
+        pretrained=run.site.settings.pretrained != "off" and project.learner != "paper",
         thresholds=models.thresholds(project),
+        recent_audits=audits.recent_promises(audits.outcomes(session, project)),
         seed=project.seed,
     )

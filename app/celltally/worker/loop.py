@@ -12,6 +12,7 @@ from celltally.db.tables import Job
 from celltally.errors import CelltallyError
 from celltally.services.installation import Installation
 from celltally.worker import ledger
+from celltally.worker.describing import run_describing
 from celltally.worker.importing import run_import
 from celltally.worker.learning import run_scoring, run_training
 from celltally.worker.outlining import run_segmenting
@@ -24,6 +25,7 @@ HANDLERS: dict[str, Callable[[Run], None]] = {
     "segment": run_segmenting,
     "train": run_training,
     "score": run_scoring,
+    "describe": run_describing,
 }
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 60
@@ -40,10 +42,13 @@ class Worker:
         self._runs: dict[str, Run] = {}
         # Training has a process to itself and goes first, because people wait for its queue.
         self._bulk, self._training = Processes(site.settings.workers, niceness=5), Processes(1)
+        # The pretrained view's tasks are long, so they get what is left, in processes of their own.
+        self._spare = Processes(site.settings.workers, niceness=19)
         duties = [
             (POLL_SECONDS, partial(self._work, "images", self._bulk)),
             (POLL_SECONDS, partial(self._work, "train", self._training)),
             (POLL_SECONDS, partial(self._work, "score", self._bulk)),
+            (POLL_SECONDS, partial(self._work, "describe", self._spare)),
             (ledger.CLAIM_SECONDS / 6, self._renew_claims),
             (SWEEP_SECONDS, partial(sweep, site)),
         ]
@@ -60,8 +65,8 @@ class Worker:
             run.stopped.set()
         for thread in self._threads:
             thread.join()
-        self._bulk.shutdown()
-        self._training.shutdown()
+        for processes in (self._bulk, self._training, self._spare):
+            processes.shutdown()
 
     def _repeat(self, seconds: float, duty: Callable[[], None]) -> None:
         while not self._stopping.is_set():

@@ -2,10 +2,11 @@
 
 import time
 
-from sqlalchemy import Select, delete, exists, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, delete, exists, select, update
+from sqlalchemy.orm import Session, aliased
 
-from celltally.db.tables import Block, Image, Import, Job, Model, ScoreFile, Upload
+from celltally.db.tables import Block, Image, Import, Job, Model, Project, ScoreFile, Upload
+from celltally.services import models
 from celltally.services.installation import Installation
 from celltally.storage.folder import Shelf
 
@@ -14,10 +15,12 @@ TASK_SECONDS = 3600  # a job that began before outlines were replaced has read t
 WRITER_SECONDS = 24 * 3600  # a file that no row names may still be on its way to one
 ABANDONED_SECONDS = 7 * 24 * 3600
 
+Dropped = list[tuple[Shelf, str | None]]
 KEYS: dict[Shelf, Select[str] | Select[str | None]] = {
     "uploads": select(Upload.key),
     "pixels": select(Image.pixels_key).distinct(),
     "blocks": select(Block.key),
+    "descriptions": select(Block.descriptions_key),
     "models": select(Model.key),
     "scores": select(ScoreFile.key),
 }
@@ -26,38 +29,68 @@ KEYS: dict[Shelf, Select[str] | Select[str | None]] = {
 def sweep(site: Installation) -> None:
     now = time.time()
     with site.database.write() as session:
-        dropped = _drop_rows(session, now)
+        steps = (_drop_scores, _drop_models, _drop_blocks, _drop_uploads)
+        dropped = [entry for drop in steps for entry in drop(session, now)]
+        routine = Job.import_id.is_(None) & (Job.state == "done")
+        session.execute(delete(Job).where(routine, Job.finished_at < now - WRITER_SECONDS))
     for shelf, key in [*dropped, *_orphans(site, now)]:
-        site.folder.remove(shelf, key)
+        if key:
+            site.folder.remove(shelf, key)
 
 
-def _drop_rows(session: Session, now: float) -> list[tuple[Shelf, str]]:
-    replaced = Model.replaced_at < now - READER_SECONDS
-    scores = delete(ScoreFile).where(ScoreFile.model_id.in_(select(Model.id).where(replaced)))
-    dropped: list[tuple[Shelf, str]] = [
-        ("scores", key) for key in session.scalars(scores.returning(ScoreFile.key))
-    ]
-    dropped += [
-        ("models", key) for key in session.scalars(select(Model.key).where(replaced)) if key
-    ]
-    session.execute(update(Model).where(replaced, Model.key.is_not(None)).values(key=None))
+def _drop_scores(session: Session, now: float) -> Dropped:
+    newer = aliased(Model)
+    outdone = exists().where(newer.project_id == Model.project_id, newer.version > Model.version)
+    unused = ScoreFile.model_id.in_(select(Model.id).where(~_counted(), outdone | Model.withdrawn))
+    _time_disuse(session, ScoreFile, unused, now)
+    old = delete(ScoreFile).where(ScoreFile.unused_since < now - READER_SECONDS)
+    return [("scores", key) for key in session.scalars(old.returning(ScoreFile.key))]
 
-    in_use = exists().where(Image.block_id == Block.id)
-    session.execute(
-        update(Block).filter_by(unused_since=None).where(~in_use).values(unused_since=now)
+
+def _drop_models(session: Session, now: float) -> Dropped:
+    newer = aliased(Model)
+    long_outdone = exists().where(
+        newer.project_id == Model.project_id,
+        newer.version >= Model.version + models.KEPT,
+        newer.created_at < now - READER_SECONDS,
     )
-    blocks = delete(Block).where(Block.unused_since < now - TASK_SECONDS)
-    dropped += [("blocks", key) for key in session.scalars(blocks.returning(Block.key))]
+    old = session.scalars(select(Model).where(Model.key.is_not(None), ~_counted(), long_outdone))
+    dropped: Dropped = []
+    for model in old.all():
+        dropped.append(("models", model.key))
+        model.key, model.report = None, {}
+    return dropped
 
+
+def _counted() -> ColumnElement[bool]:
+    return exists().where((Project.model_id == Model.id) | (Project.pinned_id == Model.id))
+
+
+def _drop_blocks(session: Session, now: float) -> Dropped:
+    _time_disuse(session, Block, ~exists().where(Image.block_id == Block.id), now)
+    old = delete(Block).where(Block.unused_since < now - TASK_SECONDS)
+    rows = session.execute(old.returning(Block.key, Block.descriptions_key))
+    shelves: tuple[Shelf, Shelf] = ("blocks", "descriptions")
+    return [entry for row in rows for entry in zip(shelves, row, strict=True)]
+
+
+def _time_disuse(
+    session: Session, table: type[Block | ScoreFile], unused: ColumnElement[bool], now: float
+) -> None:
+    session.execute(
+        update(table).where(unused, table.unused_since.is_(None)).values(unused_since=now)
+    )
+    session.execute(
+        update(table).where(table.unused_since.is_not(None), ~unused).values(unused_since=None)
+    )
+
+
+def _drop_uploads(session: Session, now: float) -> Dropped:
     never_started = select(Import.id).where(
         Import.created_at < now - ABANDONED_SECONDS, ~exists().where(Job.import_id == Import.id)
     )
     uploads = delete(Upload).where(Upload.import_id.in_(never_started))
-    dropped += [("uploads", key) for key in session.scalars(uploads.returning(Upload.key))]
-
-    routine = Job.import_id.is_(None) & (Job.state == "done")
-    session.execute(delete(Job).where(routine, Job.finished_at < now - WRITER_SECONDS))
-    return dropped
+    return [("uploads", key) for key in session.scalars(uploads.returning(Upload.key))]
 
 
 def _orphans(site: Installation, now: float) -> list[tuple[Shelf, str]]:

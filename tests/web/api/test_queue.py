@@ -70,7 +70,8 @@ def test_sure_cells_are_offered_only_on_request(trained_lab):
     trained_lab.call("PATCH", "/settings", json={"review": 0.01})
     trained_lab.work()
     assert trained_lab.take(10) == []
-    assert [cell["reason"] for cell in trained_lab.take(10, any_cell=True)] == ["check"] * 10
+    reasons = [cell["reason"] for cell in trained_lab.take(10, any_cell=True)]
+    assert reasons == ["audit"] + ["check"] * 9
     assert trained_lab.take(10) == []
 
 

@@ -2,7 +2,17 @@
 
 from fastapi import APIRouter
 
-from celltally.web.api import images, imports, jobs, labelling, outlines, projects, results, stages
+from celltally.web.api import (
+    images,
+    imports,
+    jobs,
+    labelling,
+    models,
+    outlines,
+    projects,
+    results,
+    stages,
+)
 from celltally.web.api.bodies import Failure
 
 router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Failure}})
@@ -15,7 +25,7 @@ async def health() -> dict[str, str]:
 
 
 router.include_router(projects.router, prefix="/projects", tags=["projects"])
-for part in (stages, imports, images, outlines, labelling, results, jobs):
+for part in (stages, imports, images, outlines, labelling, models, results, jobs):
     router.include_router(
         part.router, prefix="/projects/{name}", tags=[part.__name__.rpartition(".")[2]]
     )

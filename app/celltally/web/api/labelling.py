@@ -29,6 +29,7 @@ class GivenLabel(BaseModel):
 class GivenLabels(BaseModel):
     labels: Annotated[list[GivenLabel], Field(max_length=limits.LABELS_PER_CALL)]
     more: bool = Field(False, description="The batch goes on: hold the retrain for a moment.")
+    recheck: bool = Field(False, description="A second look at labels that the model doubts.")
 
 
 class CellIds(BaseModel):
@@ -63,7 +64,10 @@ def save_labels(body: GivenLabels, project: AsLabeller, site: Site, user: Signed
     """Saves all or none, and queues a retrain. Sending the same labels again changes nothing."""
     answers = {label.cell: label.stage for label in body.labels}
     with site.database.write() as session:
-        return Saved(changed=labels.record(session, project, user, answers, more=body.more))
+        reason = "recheck" if body.recheck else "chosen"
+        return Saved(
+            changed=labels.record(session, project, user, answers, more=body.more, reason=reason)
+        )
 
 
 @router.post("/labels/clear")

@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session
 
 from celltally import limits
 from celltally.db.tables import Project
-from celltally.services import stages
-from celltally.web.access import AsManager, AsViewer, Reader, RowId, Site
+from celltally.services import merging, stages
+from celltally.web.access import LARGEST_ID, AsManager, AsViewer, Reader, RowId, SignedIn, Site
 
 router = APIRouter()
 
@@ -26,6 +26,10 @@ class StageList(BaseModel):
 
 class StageSpecs(BaseModel):
     stages: Annotated[list[stages.StageSpec], Field(max_length=limits.STAGES + 1)]
+
+
+class Merge(BaseModel):
+    into: int = Field(ge=0, le=LARGEST_ID, description="The id of the stage that stays.")
 
 
 def describe_stages(session: Session, project: Project) -> list[StageAnswer]:
@@ -57,4 +61,14 @@ def edit_stage(
     """Rename or restyle one stage. Its labels stay with it."""
     with site.database.write() as session:
         stages.edit_stage(session, project, stage_id, body)
+        return StageList(stages=describe_stages(session, project))
+
+
+@router.post("/stages/{stage_id}/merge")
+def merge_stage(
+    stage_id: RowId, body: Merge, project: AsManager, site: Site, user: SignedIn
+) -> StageList:
+    """This stage's labels pass to the other, and it is removed."""
+    with site.database.write() as session:
+        merging.merge_stage(session, project, user, stage_id, body.into)
         return StageList(stages=describe_stages(session, project))

@@ -38,7 +38,7 @@ def standing(session: Session, folder: DataFolder, project: Project) -> Standing
         sources={source: sum(getattr(row, source) for row in rows) for source in SOURCES},
         unpredictable=stages.unpredictable(listed, summary.model),
         outlines=segmentation.status(session, project),
-        importing=any(job not in learning and job.state in jobs.OPEN for job in latest),
+        importing=any(job.lane == "images" and job.state in jobs.OPEN for job in latest),
         learning=any(job.state in jobs.OPEN for job in learning),
         stopped=next((job for job in learning[:1] if job.state in ("failed", "cancelled")), None),
     )

@@ -1,0 +1,49 @@
+"""Whether more labelling will help, in plain words."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+TOO_FEW = 10  # labels in a stage
+EARLY = 60  # labels in all; a curve through fewer is mostly noise
+WORTHWHILE = 0.015  # the gain in accuracy from the last doubling of the labels
+OFTEN_CONFUSED = 0.2  # of two stages' labels
+
+
+def advise(
+    confusion: Mapping[str, Sequence[int]],
+    unseen: Sequence[str],
+    curve: Sequence[tuple[int, float]],
+) -> list[str]:
+    """`confusion` has each stage's held-out labels, counted by the stage that was predicted."""
+    names, matrix = list(confusion), np.array(list(confusion.values()))
+    thin = [name for name, row in confusion.items() if sum(row) < TOO_FEW]
+    sentences = [_trend(int(matrix.sum()), curve)]
+    if unseen:
+        sentences.append(f"No label yet, so never predicted: {_listed(unseen)}.")
+    if thin:
+        sentences.append(f"Fewer than {TOO_FEW} labels: {_listed(thin)}. The queue looks for more.")
+    sizes = matrix.sum(axis=1)
+    mixed = np.triu(matrix + matrix.T, 1) / (sizes[:, None] + sizes)
+    mixed *= np.minimum(sizes[:, None], sizes) >= TOO_FEW
+    if mixed.max() > OFTEN_CONFUSED:
+        one, other = np.unravel_index(mixed.argmax(), mixed.shape)
+        sentences.append(
+            f"“{names[one]}” and “{names[other]}” are mixed up most. Look at the labels that the "
+            "model doubts; if you cannot tell the two apart either, merge them."
+        )
+    return sentences
+
+
+def _trend(labels: int, curve: Sequence[tuple[int, float]]) -> str:
+    if labels < EARLY or len(curve) < 2:
+        return "It is early: more labels will almost surely help."
+    (_, before), (_, now) = curve[-2:]
+    if now - before > WORTHWHILE:
+        gain = round(100 * (now - before))
+        return f"More labels should help: doubling them last added about {gain} points of accuracy."
+    return "More labels of the same kind may help little: doubling them last changed little."
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(f"“{name}”" for name in names)

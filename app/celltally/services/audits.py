@@ -1,0 +1,71 @@
+"""Audits: cells drawn at random and shown with no suggestion, to check the model's word."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Audit, Lease, Project, Vote
+
+SHARE = 0.1  # of the cells that the queue hands out
+RECENT = 100  # audits, by which the present confidence is judged
+
+
+class Outcome(NamedTuple):
+    cell: int
+    predicted: int | None  # these two were recorded before the label came
+    confidence: float
+    stage: int | None  # None if it was skipped
+
+
+def due(session: Session, project: Project, offered: int) -> int:
+    """How many of a batch should be audits. At most half, while skipped ones are made up for."""
+    owed = session.scalars(select(Project.audits_owed).filter_by(id=project.id)).one()
+    return max(min(int(owed + SHARE * offered + 1e-9), -(-offered // 2)), 0)
+
+
+def note_offered(session: Session, project: Project, leases: Sequence[Lease]) -> None:
+    _owe(session, project, _balance(leases))
+
+
+def note_unlabelled(session: Session, project: Project, leases: Iterable[Lease]) -> None:
+    """Leases that ended with no label. An audit cell among them is replaced by another draw."""
+    _owe(session, project, -_balance(leases))
+
+
+def note_answered(session: Session, leases: Iterable[Lease]) -> None:
+    for lease in leases:
+        if lease.reason == "audit" and session.get(Audit, lease.cell_id) is None:
+            recorded = ("cell_id", "project_id", "suggestion_id", "confidence", "chance")
+            session.add(Audit(**{name: getattr(lease, name) for name in recorded}))
+
+
+def outcomes(session: Session, project: Project) -> list[Outcome]:
+    """Oldest first, each with the label that stands now."""
+    query = (
+        select(Audit.cell_id, Audit.suggestion_id, Audit.confidence, Vote.stage_id)
+        .join(Vote, Vote.cell_id == Audit.cell_id)
+        .where(Audit.project_id == project.id)
+        .order_by(Audit.created_at, Vote.stage_id.is_not(None), Vote.label_id)
+    )
+    return list({row.cell_id: Outcome(*row) for row in session.execute(query)}.values())
+
+
+def recent_promises(audits: Sequence[Outcome]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The confidence that each had, and whether its prediction was right."""
+    recent = [audit for audit in audits if audit.stage][-RECENT:]
+    right = np.array([audit.predicted == audit.stage for audit in recent], bool)
+    return np.array([audit.confidence for audit in recent]), right
+
+
+def _balance(leases: Iterable[Lease]) -> float:
+    return sum(SHARE - (lease.reason == "audit") for lease in leases if lease.suggestion_id)
+
+
+def _owe(session: Session, project: Project, change: float) -> None:
+    if change:
+        owed = Project.audits_owed + change
+        session.execute(update(Project).filter_by(id=project.id).values(audits_owed=owed))

@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from celltally.learning.confidence import audit_discount, limited
+from celltally.learning.learners import TrainingSet, fit_learner
+
+NAMES = tuple(f"{view}.f{number}" for view in ("shape", "intensity") for number in range(8))
+
+
+def cells(stages, apart, seed):
+    features = np.random.default_rng(seed).normal(size=(len(stages), len(NAMES)))
+    features[:, :2] += apart * stages[:, None]
+    return features.astype(np.float32)
+
+
+def training(labels, apart, seed=0):
+    stages = np.arange(labels) % 2
+    unlabelled = cells(np.arange(400) % 2, apart, seed + 100)
+    return TrainingSet(
+        NAMES, cells(stages, apart, seed), stages, np.arange(labels), unlabelled, 0.9, seed
+    )
+
+
+def accepted(given, features):
+    probabilities = fit_learner("default", given).predict_proba(features)
+    return probabilities.max(axis=1) > 0.9, probabilities.argmax(axis=1)
+
+
+@pytest.mark.parametrize("labels", [4, 12, 24])
+def test_a_few_clean_labels_accept_nothing(labels):
+    assert not accepted(training(labels, apart=8), cells(np.arange(200) % 2, 8, 1))[0].any()
+
+
+def test_enough_clean_labels_accept_nearly_all():
+    assert accepted(training(80, apart=8), cells(np.arange(200) % 2, 8, 1))[0].mean() > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_that_mean_nothing_accept_nothing(seed):
+    assert not accepted(training(120, 0, seed), cells(np.arange(500) % 2, 0, 9))[0].any()
+
+
+def test_accepted_cells_are_right_where_stages_overlap():
+    truth = np.arange(2000) % 2
+    sure, predicted = accepted(training(200, apart=1.3), cells(truth, 1.3, 1))
+    assert sure.mean() > 0.1
+    assert (predicted == truth)[sure].mean() > 0.9
+
+
+def test_knowing_the_images_earns_no_confidence():
+    """Each image has its own stain and one stage; the stage itself cannot be seen."""
+    images = np.arange(160) % 8
+    stains = 6 * np.random.default_rng(0).normal(size=(8, len(NAMES))).astype(np.float32)
+    given = replace(training(160, apart=0), images=images)
+    given = replace(given, features=given.features + stains[images])
+    assert not accepted(given, given.features)[0].any()
+
+
+def test_cells_unlike_any_labelled_are_doubtful():
+    dimmer = cells(np.arange(200) % 2, 8, 1)
+    dimmer[:, 8:] -= 5
+    assert fit_learner("default", training(150, apart=8)).predict_proba(dimmer).max() < 0.8
+
+
+def test_accepted_cells_teach_the_trees_but_are_no_evidence():
+    given = training(80, apart=8)
+    joined, alone = (fit_learner("default", replace(given, accept=a)) for a in (0.9, 1.0))
+    sizes = [
+        m.combiner.estimators_[0][-1].forest_[0].tree_.n_node_samples[0] for m in (joined, alone)
+    ]
+    assert sizes == [160, 80]
+    assert np.array_equal(joined.held_out, alone.held_out)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "factor"), [(0, 0, 1), (19, 1, 1), (9, 1, 1), (14, 6, 0.7)]
+)
+def test_only_audits_that_are_clearly_bad_lower_confidence(right, wrong, factor):
+    outcomes = np.array([True] * right + [False] * wrong + [False] * 30)
+    promised = np.array([0.95] * (right + wrong) + [0.5] * 30)
+    assert audit_discount(promised, outcomes, 0.9) == factor
+
+
+@given(st.lists(st.integers(1, 100), min_size=2, max_size=9, unique=True), st.floats(0, 1))
+def test_limiting_keeps_the_order_and_never_raises(weights, confidence):
+    before = np.array([weights]) / sum(weights)
+    after = limited(before, np.array([confidence]))
+    assert (after.sum(), after.argsort().tolist()) == (pytest.approx(1), before.argsort().tolist())
+    assert after.max() <= min(before.max(), max(confidence, 1 / len(weights) + 0.01)) + 1e-9
