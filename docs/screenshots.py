@@ -5,10 +5,12 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, expect
 
+from celltally.imaging.simulation import STAGES, simulated_plate
 from tests.browser import launching
-from tests.browser.acting import Project, press, shown_cells, wait_until_saved
+from tests.browser.acting import Project, label_batch, press, shown_cells, wait_until_saved
 
 IMAGES = Path(__file__).parent / "images"
+BATCHES = 4  # labelled with the simulation's own stages
 
 
 def save(page: Page, name: str, full_page: bool = False) -> None:
@@ -19,11 +21,17 @@ def save(page: Page, name: str, full_page: bool = False) -> None:
 def photograph(page: Page) -> None:
     demo = Project(page, "demo")
     demo.settle()
-    demo.open("counts")
-    save(page, "counts", full_page=True)
+    truth = demo.true_stages({f"{f.well}_s{f.site}.tif": f for f in simulated_plate()})
+    for _ in range(BATCHES):
+        demo.open("queue")
+        label_batch(page, truth)
+        wait_until_saved(page)
+        demo.settle()
+    for tab in ("counts", "model"):
+        demo.open(tab)
+        save(page, tab, full_page=True)
     demo.open("queue")
-    shown_cells(page)
-    press(page, *["Enter"] * 10)
+    press(page, *(str(STAGES.index(truth[cell]) + 1) for cell in shown_cells(page)[:10]))
     wait_until_saved(page)
     for crop in page.locator(".cell img").all():
         expect(crop).to_have_js_property("complete", True)

@@ -6,6 +6,8 @@ const RELOAD_MS = 2000;
 
 export class Grid {
   outlines = true;
+  /** Gives an unanswered cell's `name` and `aside`, the `stage` that colours it, and a `hint`. */
+  describe;
   #batch = null;
   #tiles = new WeakMap(); // by cell
 
@@ -41,7 +43,9 @@ export class Grid {
   #tile(cell) {
     const tile = document.importNode(this.template.content.firstElementChild, true);
     tile.id = `cell-${cell.id}`;
-    tile.style.setProperty("--suggested", this.colours.get(cell.suggestion) ?? "");
+    const { stage, hint } = this.describe(cell);
+    tile.style.setProperty("--suggested", this.colours.get(stage) ?? "");
+    tile.querySelector(".hint").textContent = hint ?? "";
     const picture = tile.querySelector("img");
     const load = () => (picture.src = this.#crop(cell));
     picture.addEventListener("error", () => isOpen(cell) && setTimeout(load, RELOAD_MS));
@@ -55,15 +59,14 @@ export class Grid {
     const colour = isOpen(cell) ? "" : (this.colours.get(cell.answer) ?? "var(--edge)");
     tile.style.setProperty("--stage", colour);
     tile.classList.toggle("answered", !isOpen(cell));
-    [tile.querySelector(".name").textContent, tile.querySelector(".aside").textContent] =
-      caption(cell);
+    const { name, aside } = isOpen(cell) ? this.describe(cell) : answered(cell);
+    tile.querySelector(".name").textContent = name;
+    tile.querySelector(".aside").textContent = aside;
     tile.ariaSelected = current;
     if (current) this.list.setAttribute("aria-activedescendant", tile.id);
   }
 }
 
-function caption(cell) {
-  if (!isOpen(cell)) return cell.answer === null ? ["can’t tell", ""] : [cell.answer, "✓"];
-  if (cell.suggestion === null) return ["", ""];
-  return [`${cell.suggestion}?`, `${Math.floor(cell.confidence * 100)}%`];
+function answered({ answer }) {
+  return answer === null ? { name: "can’t tell", aside: "" } : { name: answer, aside: "✓" };
 }

@@ -31,7 +31,7 @@ def celltally(data, command, **settings):
     line = [sys.executable, "-m", "celltally", "--data", str(data), command]
     line += ["--port", "0", "--no-browser"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("CELLTALLY_")}
-    env |= {"CELLTALLY_WORKERS": "1", **settings}
+    env |= {"CELLTALLY_WORKERS": "1", "CELLTALLY_PRETRAINED": "off", **settings}
     with subprocess.Popen(line, stdout=subprocess.PIPE, encoding="utf-8", env=env) as process:
         try:
             link = next(said.split()[1] for said in process.stdout if said.startswith("Open "))

@@ -113,17 +113,19 @@ def test_a_suggestion_becomes_a_label_only_when_confirmed(page, trained):
     trained.settle()
     before = trained.labels()
     trained.open("queue")
-    first = shown_cells(page)[0]
-    suggested = page.locator(".cell .name").first.inner_text().removesuffix("?")
+    tile = page.locator(".cell", has=page.locator(".aside", has_text="%")).first
+    tile.click()
+    first = int(tile.get_attribute("id").removeprefix("cell-"))
+    suggested = tile.locator(".name").inner_text().removesuffix("?")
     press(page, "Enter")
     wait_until_saved(page)
     assert trained.labels() == before | {first: suggested}
 
 
 def test_with_no_doubtful_cell_the_page_says_so_and_offers_a_check(page, trained):
-    trained.open("settings")
+    trained.open("model")
     page.get_by_label("Needs a look below").fill("5")
-    click(page, "Save the settings")
+    click(page, "Save the thresholds")
     expect(page.get_by_text("Saved.")).to_be_visible()
     trained.settle()
     trained.open("queue")

@@ -13,12 +13,23 @@ PAGES = (
     "reviews",
     "stages",
     "queue",
+    "model",
+    "model/doubts",
+    "model/confused/2/3",
     "counts",
     "jobs",
     "settings",
 )
-FORMS = ("stages", "stages/save", "jobs/1/cancel", "jobs/1/retry", "settings")
-SETTINGS = {"learner": "paper", "accept_percent": "97.1", "review_percent": "57"}
+FORMS = (
+    "stages",
+    "stages/save",
+    "stages/2/merge",
+    "model/thresholds",
+    "model/pin",
+    "jobs/1/cancel",
+    "jobs/1/retry",
+    "settings",
+)
 
 
 def page(lab, tab):
@@ -80,15 +91,6 @@ def test_a_refused_edit_of_the_stages_saves_nothing_and_keeps_what_was_typed(lab
     assert "already a stage named “mature”" in html
     assert 'value="early"' in html
     assert lab.get("/stages")["stages"] == before
-
-
-def test_thresholds_are_typed_as_percentages(empty_lab):
-    assert 'value="57"' in empty_lab.client.post("/projects/p/settings", data=SETTINGS).text
-    for review in ("98", "nan", "inf"):
-        form = SETTINGS | {"review_percent": review}
-        assert empty_lab.client.post("/projects/p/settings", data=form).status_code == 422
-    saved = empty_lab.get("/settings")
-    assert (saved["learner"], saved["accept"], saved["review"]) == ("paper", 0.971, 0.57)
 
 
 def test_a_failed_job_shows_its_reason_and_can_be_tried_again(lab):

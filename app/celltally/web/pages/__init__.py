@@ -7,9 +7,11 @@ from celltally.web.pages import (
     counts,
     images,
     jobs,
+    model,
     outlines,
     projects,
     queue,
+    rechecking,
     reviews,
     settings,
     stages,
@@ -21,5 +23,5 @@ __all__ = ["error_page", "router"]
 router = APIRouter(include_in_schema=False)
 router.include_router(accounts.router)
 router.include_router(projects.router)
-for module in (images, outlines, reviews, stages, queue, counts, jobs, settings):
+for module in (images, outlines, reviews, stages, queue, model, rechecking, counts, jobs, settings):
     router.include_router(module.router, prefix="/projects/{name}")

@@ -70,4 +70,5 @@ _templates.filters.update(
     number=wording.number,
     percent=wording.percent,
     threshold=wording.threshold,
+    whole_percent=wording.whole_percent,
 )

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
 from celltally.errors import ConflictError, InputError
-from celltally.services import labels, stages
+from celltally.services import labels, merging, stages
 from celltally.services.names import folded
-from celltally.web.access import LARGEST_ID, AsManager, AsViewer, Site
+from celltally.web.access import LARGEST_ID, AsManager, AsViewer, RowId, Site
 from celltally.web.pages.rendering import MENDABLE, Visit, go_to, url
 
 router = APIRouter()
@@ -79,6 +79,21 @@ def save_stages(
     return go_to(f"{url(project)}/stages?focus={focus}")
 
 
+@router.get("/stages/{stage_id}/merge")
+def ask_about_merge(stage_id: RowId, project: AsManager, visit: Visit) -> Response:
+    stage = stages.get_stage(visit.session, project, stage_id)
+    return _page(visit, project, template="merge", stage=stage)
+
+
+@router.post("/stages/{stage_id}/merge")
+def merge_stage(
+    stage_id: RowId, project: AsManager, visit: Visit, site: Site, into: Annotated[StageId, Form()]
+) -> Response:
+    with site.database.write() as session:
+        merging.merge_stage(session, project, visit.user, stage_id, into)
+    return go_to(f"{url(project)}/stages?focus=save")
+
+
 def _save_rows(session: Session, project: Project, rows: dict[int, Row]) -> None:
     """Taking another stage's key swaps the two, so a key that was not edited is not set again."""
     before = {id_: stages.get_stage(session, project, id_) for id_ in rows}
@@ -108,8 +123,13 @@ def _obey_button(session: Session, project: Project, table: StageTable) -> str:
 
 
 def _page(
-    visit: Visit, project: Project, problem: Exception | None = None, **context: object
+    visit: Visit,
+    project: Project,
+    problem: Exception | None = None,
+    *,
+    template: str = "stages",
+    **context: object,
 ) -> Response:
     listed = stages.list_stages(visit.session, project)
     counts = labels.count_by_stage(visit.session, project)
-    return visit.render("stages", project, problem, stages=listed, labels=counts, **context)
+    return visit.render(template, project, problem, stages=listed, labels=counts, **context)

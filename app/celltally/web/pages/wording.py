@@ -20,6 +20,13 @@ def percent(fraction: float | None) -> str:
     return ">99.9%" if 0.999 < fraction < 1 else f"{fraction:.1%}"
 
 
+def whole_percent(fraction: float) -> str:
+    """For estimates, where a decimal would claim too much."""
+    if 0 < fraction < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
+
+
 def threshold(fraction: float) -> str:
     return f"{100 * fraction:g}%"
 
