@@ -69,9 +69,7 @@ def test_cells_unlike_any_labelled_are_doubtful():
 def test_accepted_cells_teach_the_trees_but_are_no_evidence():
     given = training(80, apart=8)
     joined, alone = (fit_learner("default", replace(given, accept=a)) for a in (0.9, 1.0))
-    sizes = [
-        m.combiner.estimators_[0][-1].forest_[0].tree_.n_node_samples[0] for m in (joined, alone)
-    ]
+    sizes = [m.combiner.estimators_[0][-1].trees_[-1][0].n_node_samples[0] for m in (joined, alone)]
     assert sizes == [160, 80]
     assert np.array_equal(joined.held_out, alone.held_out)
 

@@ -14,11 +14,11 @@ from scipy.special import bdtr, expit, logit
 
 Floats = NDArray[np.float64]
 
-# Confidence lies CAUTION + WARY_LABELS / labels standard deviations below the best estimate: the
-# first labels may well lack a whole stage, which no held-out label can show.
-CAUTION, WARY_LABELS = 0.3, 55
+# Confidence lies one standard deviation below the best estimate at so many labels, and more before
+# that: the first labels may well lack a whole stage, which no held-out label can show.
+WARY_LABELS, WARINESS = 110, 1.5
 # Priors, in log odds: of the level, of the slope against the score, and of each stage's own level.
-LEVEL_SPREAD, SLOPE, SLOPE_SPREAD, STAGE_SPREAD = 1.0, 0.8, 0.4, 0.4
+LEVEL_SPREAD, SLOPE, SLOPE_SPREAD, STAGE_SPREAD = 0.7, 1.0, 0.25, 0.3
 LARGEST_SCORE = 0.999
 SURPRISE = 0.1  # audit results with a smaller chance than this are not taken for bad luck
 
@@ -37,14 +37,19 @@ class Calibration:
         stages = held_out.shape[1]
         prior = np.array([0, SLOPE] + [0] * stages)
         precision = np.diag(np.array([LEVEL_SPREAD, SLOPE_SPREAD] + [STAGE_SPREAD] * stages) ** -2)
-        mean = np.zeros_like(prior)
+        # The queue's labels are mostly toss-ups, which say little about the cells near a threshold.
+        mean, weights = np.zeros_like(prior), held_out.max(axis=1) ** 2
         for _ in range(12):  # Newton's method; the covariance is Laplace's approximation
             fitted = expit(design @ mean)
-            covariance = np.linalg.inv((design.T * fitted * (1 - fitted)) @ design + precision)
-            mean = mean + covariance @ (design.T @ (right - fitted) - precision @ (mean - prior))
+            covariance = np.linalg.inv(
+                (design.T * weights * fitted * (1 - fitted)) @ design + precision
+            )
+            mean = mean + covariance @ (
+                design.T @ (weights * (right - fitted)) - precision @ (mean - prior)
+            )
         # However clean a few labels look, they cannot vouch for more than this.
         ceiling = (right.sum() + 1) / (right.sum() + 4)
-        return cls(mean, covariance, CAUTION + WARY_LABELS / len(truth), ceiling)
+        return cls(mean, covariance, min((WARY_LABELS / len(truth)) ** WARINESS, 3), ceiling)
 
     def confidence(self, probabilities: Floats) -> Floats:
         design = _design(probabilities)

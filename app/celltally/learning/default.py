@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from celltally.learning import members
 from celltally.learning.bayes_combiner import BayesCombiner
@@ -16,8 +15,9 @@ from celltally.learning.novelty import Familiarity
 
 Matrix = NDArray[np.float32]
 Floats = NDArray[np.float64]
-FEW_LABELS = 200  # up to here every label counts, so a fold holds out only a fifth
+FEW_LABELS = 700  # up to here every label counts, so a fold holds out only a fifth
 PRETRAINED_AXES = 96
+TREES_WITH_ACCEPTED = 24
 MOST_ACCEPTED = 400  # auto-accepted cells that join the training set; never more than the labels
 
 
@@ -96,7 +96,7 @@ class DefaultLearner:
         return limited(probabilities, confidence * trust)
 
     def _learn_from_accepted(self, features: Matrix, training: TrainingSet) -> None:
-        """Only the trees do, after the weights and the confidence are fixed.
+        """Only some more trees do, after the weights and the confidence are fixed.
 
         The other views gain nothing from it, and become surer than their held-out record allows.
         """
@@ -107,8 +107,8 @@ class DefaultLearner:
         if len(sure := sure[: min(len(features), MOST_ACCEPTED)]):
             rows = np.vstack([features, self._prepare(training.unlabelled[sure])])
             stages = np.append(training.stages, self.classes_[probabilities[sure].argmax(axis=1)])
-            trees = clone(self.combiner.estimators_[0])
-            self.combiner.estimators_[0] = trees.fit(rows[:, : self._count], stages)
+            relevance, trees = self.combiner.estimators_[0]
+            trees.grow(relevance.transform(rows), stages, TREES_WITH_ACCEPTED)
 
 
 def _kinds(names: Sequence[str]) -> list[NDArray[np.intp]]:

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import ExtraTreeRegressor
 
 from celltally.learning.geometry import squared_distances
 
@@ -88,29 +89,44 @@ class KernelRidge(ClassifierMixin, BaseEstimator):
 
 
 class Trees(ClassifierMixin, BaseEstimator):
-    """Extra trees that never say "impossible", and whose size has a bound."""
+    """Extra trees that never say "impossible", and whose size has a bound.
 
-    COUNT = 80
-    MOST_CELLS = 3_000  # for one tree
+    `ExtraTreesClassifier` spends longer on checks and copies than on trees as small as these.
+    """
+
+    COUNT = 64
+    MOST_CELLS = 2_500  # for one tree
     SMOOTHING = 0.02
 
     def __init__(self, random_state: int) -> None:
         self.random_state = random_state
 
     def fit(self, X: Matrix, y: NDArray[Any]) -> Self:
-        many = len(X) > self.MOST_CELLS
-        self.forest_ = ExtraTreesClassifier(
-            self.COUNT,
-            max_features=0.15,
-            bootstrap=many,
-            max_samples=self.MOST_CELLS if many else None,
-            random_state=self.random_state,
-        ).fit(X, y)
-        self.classes_ = self.forest_.classes_
+        self.classes_, self.trees_ = np.unique(y), []
+        return self.grow(X, y, self.COUNT)
+
+    def grow(self, X: Matrix, y: NDArray[Any], count: int) -> Self:
+        """Add trees to those that there are."""
+        rng = np.random.RandomState([self.random_state, len(self.trees_)])
+        # On one-hot targets, squared error is Gini impurity, and a regression tree is quicker.
+        targets = (y[:, None] == self.classes_).astype(np.float64)
+        with config_context(skip_parameter_validation=True):
+            for _ in range(count):
+                rows = rng.permutation(len(X))[: self.MOST_CELLS]
+                tree = ExtraTreeRegressor(max_features=0.15, random_state=rng)
+                tree.fit(np.asfortranarray(X[rows]), targets[rows], check_input=False)
+                self.trees_.append((tree.tree_, tree.tree_.value[:, :, 0].astype(np.float32)))
         return self
 
     def predict_proba(self, X: Matrix) -> NDArray[np.float64]:
-        votes = self.forest_.predict_proba(X) + self.SMOOTHING
+        parts = np.array_split(np.ascontiguousarray(X), 1 + len(X) // 1_000)  # each fits the cache
+        votes = np.concatenate(
+            [
+                sum(leaves.take(tree.apply(part), axis=0) for tree, leaves in self.trees_)
+                for part in parts
+            ]
+        )
+        votes += self.SMOOTHING * len(self.trees_)
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 

@@ -10,6 +10,7 @@ from celltally.learning.geometry import Axes, Scale, squared_distances
 GROUPS = 25
 DIMENSIONS = 24
 FITTED_CELLS = 2_000  # enough to place the axes and the centres
+MOST_COLUMNS = 400  # of more, every second or third says much the same
 ROUNDS = 10
 COMPANY = 4  # a new kind of cell has at least so many look-alikes; a smudge has none
 
@@ -18,7 +19,8 @@ Points = NDArray[np.float32]
 
 def looks(features: NDArray[Any], whitening: float = 0) -> Points:
     """The first principal components of the standardised features, which are in random order."""
-    scores = Scale.of(features[:FITTED_CELLS])(features)
+    some = features[:, :: 1 + features.shape[1] // MOST_COLUMNS]
+    scores = Scale.of(some[:FITTED_CELLS])(some)
     return Axes.of(scores[:FITTED_CELLS], DIMENSIONS, whitening)(scores)
 
 

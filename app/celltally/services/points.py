@@ -40,7 +40,7 @@ def match(
             misses.append((point, f"{len(found) or 'no'} images of the project have this name"))
     for image, its_points in by_image.items():
         for point, cell in zip(
-            its_points, _cells_at(session, folder, image, its_points), strict=True
+            its_points, cells_at(session, folder, image, its_points), strict=True
         ):
             by_cell[cell].append(point)
     misses += [(point, "there is no cell at this point") for point in by_cell.pop(None, [])]
@@ -80,7 +80,7 @@ def _stage_specs(points: Sequence[Point]) -> list[stages.StageSpec]:
     return list(specs.values())
 
 
-def _cells_at(
+def cells_at(
     session: Session, folder: DataFolder, image: Image, points: Sequence[Point]
 ) -> Iterator[int | None]:
     present = select(Cell.id, Cell.x, Cell.y).where(Cell.image_id == image.id, Cell.position >= 0)

@@ -43,7 +43,7 @@ class Worker:
         # Training has a process to itself and goes first, because people wait for its queue.
         self._bulk, self._training = Processes(site.settings.workers, niceness=5), Processes(1)
         # The pretrained view's tasks are long, so they get what is left, in processes of their own.
-        self._spare = Processes(site.settings.workers, niceness=19)
+        self._spare = Processes(site.settings.workers, niceness=10)
         duties = [
             (POLL_SECONDS, partial(self._work, "images", self._bulk)),
             (POLL_SECONDS, partial(self._work, "train", self._training)),
