@@ -1,6 +1,6 @@
 """F1 of the default segmentation on real nuclei, as they are and spoilt in several ways.
 
-Run: python -m benchmarks.nuclei DATA, where DATA holds the folder `nuclei`.
+Run: python -m benchmarks.nuclei DATA, where DATA holds the folders `nuclei` and `cell-cycle`.
 """
 
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.labelled_cells import read_pixels, read_rows
 from celltally.imaging.segmentation.choices import Choices
 from celltally.imaging.segmentation.recipes import calibrate, segment
 from celltally.imaging.segmentation.sets import assign_sets
@@ -110,6 +111,24 @@ SPOILERS = {
 }
 
 
+def central_cells(folder, rows):
+    """Whether each crop gives one cell, which has a nucleus and covers the labelled point."""
+    crops = [read_pixels(folder / "images" / row["image"]) for row in rows]
+    return np.array(
+        [
+            one.cells[int(row["y"]), int(row["x"])] == one.cells.max() == one.nuclei.max() == 1
+            for one, row in zip(outline_all(crops, one_cell=True), rows, strict=True)
+        ]
+    )
+
+
+def report_central_cells(folder):
+    rows = read_rows(folder / "labels.csv")
+    found, pool = central_cells(folder, rows), np.array([row["split"] == "pool" for row in rows])
+    print("\n| Crops | Pool | Test |\n| --- | --- | --- |")
+    print(f"| Central cells found | {found[pool].mean():.3f} | {found[~pool].mean():.3f} |")
+
+
 def report(name, counts):
     print(f"| {name} | {f1(counts):.3f} | {f1(counts[::2]):.3f} | {f1(counts[1::2]):.3f} |")
 
@@ -121,7 +140,9 @@ def main(data):
     report("Each imported alone", score(pairs, alone=True))
     for name, spoil in SPOILERS.items():
         report(name, score([spoil(*pair, rng) for pair in pairs]))
+    report("The paper's method, in one import", score(pairs, Choices(method="paper")))
     report("The paper's method, each alone", score(pairs, Choices(method="paper"), alone=True))
+    report_central_cells(data / "cell-cycle")
 
 
 if __name__ == "__main__":

@@ -115,6 +115,14 @@ def cytology(look: Look, seed: int) -> Slide:
     return slide
 
 
+def through_eyepiece(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """All but a disc as high as the frame is black."""
+    height, width = pixels.shape[1:]
+    y, x = np.ogrid[:height, :width]
+    stop = (np.hypot(y - height / 2, x - width / 2) - height / 2) / 5
+    return np.asarray(pixels * (0.5 - stop).clip(0.02, 1), np.uint8)
+
+
 def _outline(shape: str) -> NDArray[np.complex128]:
     """Points in the complex plane, in radii of a normal cell."""
     x, y = np.cos(ANGLES), np.sin(ANGLES)

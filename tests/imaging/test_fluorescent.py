@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from skimage.measure import label
 
-from benchmarks.nuclei import DEFAULTS, matches, outline_all
+from benchmarks.nuclei import DEFAULTS, matches, outline_all, recipes_for
 from celltally.errors import InputError
 from celltally.imaging.segmentation import tiles
 from celltally.imaging.segmentation.choices import Choices
@@ -99,7 +99,7 @@ def test_nuclei_on_the_border_are_kept():
     assert cells[150, 0] and cells[319, 319]
 
 
-@pytest.mark.parametrize(("spots", "gain"), [(1, 2), (4, -0.7), (4, 2), (12, 2)])
+@pytest.mark.parametrize(("spots", "gain"), [(1, 2), (4, -0.7), (4, 2), (12, 2), (12, 4)])
 def test_spots_in_nuclei_are_neither_nuclei_nor_holes(spots, gain):
     rng = np.random.default_rng(0)
     places = [rng.integers(-13, 14, 2) + centre for centre in GRID for _ in range(spots)]
@@ -144,6 +144,48 @@ def test_blue_nuclei_in_a_colour_picture():
     recipe = calibrate([pixels], True, False, DEFAULTS, [])
     assert recipe["method"] == "fluorescent"
     assert count(segment(pixels, recipe, DEFAULTS)) == len(GRID)
+
+
+def test_a_marker_in_some_nuclei_does_not_outdo_the_blue_of_all():
+    pairs = [*GRID, *((x + 18, y) for x, y in GRID)]
+    pixels = (photograph(discs(GRID[::3]), discs([]), discs(pairs, light=600)) // 8).astype("u1")
+    recipe = calibrate([pixels], True, False, DEFAULTS, [])
+    assert count(segment(pixels, recipe, DEFAULTS)) == len(pairs)
+
+
+def test_a_grey_picture_saved_in_colour_gives_the_same_cells():
+    grey = (photograph(discs(GRID)) // 8).astype(np.uint8)
+    pixels = grey.repeat(3, axis=0)
+    found = segment(pixels, calibrate([pixels], True, False, DEFAULTS, []), DEFAULTS)
+    assert np.array_equal(found.cells, outline(grey).cells)
+
+
+def test_a_confluent_layer_is_shared_out_among_its_nuclei():
+    centres = [(x, y) for x in range(16, 320, 32) for y in range(16, 320, 32)]
+    lights = np.random.default_rng(0).uniform(500, 1200, (10, 10)).astype(np.float32)
+    pixels = photograph(discs(centres, 8), lights.repeat(32, 0).repeat(32, 1))
+    found = outline(pixels, Choices(nucleus_channel=0))
+    assert count(found) == len(centres)
+    assert area_at(found.cells, 144, 144) == pytest.approx(32**2, rel=0.1)
+
+
+def test_the_gaps_in_a_colony_are_not_filled():
+    colony = [(60 + 20 * x + 10 * (y % 2), 60 + 18 * y) for x in range(10) for y in range(11)]
+    assert count(outline(photograph(discs(colony)))) == len(colony)
+
+
+def test_treated_cells_of_half_the_size_are_found_beside_their_control():
+    fields = [photograph(discs(GRID, radius)) for radius in (14, 14, 7)]
+    first, _, treated = recipes_for(fields)
+    assert first == treated
+    assert [count(one) for one in outline_all(fields)] == [len(GRID)] * 3
+
+
+def test_one_nucleus_may_fill_a_field_or_a_tiny_crop():
+    assert count(outline(photograph(discs([(160, 160)], 120)))) == 1
+    crop = photograph(discs([(14, 14)], 9, side=28))
+    cells = outline_all([crop], one_cell=True)[0].cells
+    assert cells.sum() == pytest.approx(np.pi * 9**2, rel=0.15)
 
 
 def test_tiles_give_the_cells_of_the_whole(monkeypatch):

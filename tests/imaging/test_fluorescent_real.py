@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from benchmarks.nuclei import DEFAULTS, SPOILERS, f1, load, outline_all, score
+from benchmarks.nuclei import DEFAULTS, SPOILERS, central_cells, f1, load, outline_all, score
 from celltally.imaging.segmentation.recipes import calibrate
 
 
@@ -27,10 +27,9 @@ def test_central_cells_are_found_whole(real_data):
     folder = real_data / "data" / "cell-cycle"
     rows = list(csv.DictReader((folder / "labels.csv").read_text().splitlines()))
     rows = [row for index, row in enumerate(rows) if index % 8 == 0 or row["label"] == "Telophase"]
-    found = outline_all(
-        [tifffile.imread(folder / "images" / r["image"]) for r in rows], one_cell=True
-    )
-    assert np.mean([one.cells[20, 20] == one.cells.max() == 1 for one in found]) >= 0.97
+    assert central_cells(folder, rows).mean() >= 0.97
+    crops = [tifffile.imread(folder / "images" / row["image"]) for row in rows[::4]]
+    found = outline_all(crops, one_cell=True)
     assert np.median([one.cells.sum() / one.nuclei.sum() for one in found]) > 1.3
 
 

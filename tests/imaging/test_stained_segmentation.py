@@ -3,12 +3,21 @@ import json
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks import smears
-from benchmarks.smear_simulation import SHAPES, Look, Slide, cytology, section, smear
+from benchmarks.smear_simulation import (
+    SHAPES,
+    Look,
+    Slide,
+    cytology,
+    section,
+    smear,
+    through_eyepiece,
+)
 from benchmarks.smears import iou, outline_all, rescaled
 from celltally.imaging.segmentation import recipes, stained, tiles
 from celltally.imaging.segmentation.choices import Choices
@@ -205,3 +214,20 @@ def test_real_red_cells_are_found(real_data, spoiler):
 def test_real_crops_are_outlined(real_data):
     assert smears.granulocytes(real_data / "data/granulocytes", every=25)[0].mean() > 0.95
     assert (smears.pap_smear(real_data / "data/pap-smear", every=10)[0].mean(axis=0) > 0.75).all()
+
+
+@pytest.mark.parametrize("channels", [slice(3), slice(1, 2)])
+def test_an_eyepieces_frame_holds_no_cells_and_hides_no_others(channels):
+    slide = smear(Look(), 0)
+    pixels = through_eyepiece(slide.photograph())[channels]
+    cells, (x, y) = outline_all([pixels])[0].cells, np.array(slide.centres).T.astype(int)
+    away = np.hypot(x - 320, y - 240)
+    assert np.mean(cells[y, x][away < 215] > 0) > 0.95
+    assert np.sum(away < 215) * 0.95 < count(cells) <= np.sum(away < 250)
+    assert not cells[pixels.max(axis=0) < 20].any()
+
+
+def test_brown_tissue_is_not_taken_for_a_few_huge_cells():
+    pixels = np.moveaxis(skimage.data.immunohistochemistry(), 2, 0)
+    assert 10 < recipe_of(pixels)["diameter"] < 30
+    assert count(outline(pixels).nuclei) > 200

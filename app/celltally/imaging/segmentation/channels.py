@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.segmentation.choices import Choices
-from celltally.imaging.segmentation.planes import blurred, despeckled
-from celltally.imaging.segmentation.survey import busiest_windows
+from celltally.imaging.segmentation.planes import blurred, busiest_windows, despeckled
 
 DNA_STAINS = re.compile(r"dapi|hoechst|h33\d{3}|draq|h2b|to-?pro|\bdna\b|\bnuc(le|\b)", re.I)
 LOOKED_AT, SIDE = 12, 384  # images, and pixels to a side of each
-BLUE_BONUS = 1.5  # colour pictures show DNA in blue by custom
+SOME_BLUE = 0.25  # of the liveliest colour's contrast; less may have leaked from the others
 
 
 def nucleus_channel(
@@ -29,12 +28,16 @@ def nucleus_channel(
         return candidates[0]
     some = sample[:: 1 + (len(sample) - 1) // LOOKED_AT]
     windows = [busiest_windows(pixels, SIDE, 1)[0] for pixels in some]
-    scores = [
-        np.mean([_likeness(window[index]) for window in windows])
-        * (BLUE_BONUS if colour and index == 2 else 1)
-        for index in candidates
-    ]
+    if colour and _shows_blue(windows):
+        return 2
+    scores = [np.mean([_likeness(window[index]) for window in windows]) for index in candidates]
     return candidates[int(np.argmax(scores))]
+
+
+def _shows_blue(windows: Sequence[NDArray[Any]]) -> bool:
+    """Colour pictures show DNA in blue by custom, and a marker in some nuclei may look neater."""
+    contrasts = np.sum([[blurred(despeckled(p), 1).std() for p in one] for one in windows], axis=0)
+    return bool(contrasts[2] > SOME_BLUE * contrasts.max())
 
 
 def _likeness(plane: NDArray[Any]) -> float:

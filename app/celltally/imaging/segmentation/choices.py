@@ -11,7 +11,10 @@ SMALLEST_SIZE, LARGEST_SIZE = 0.25, 4.0
 
 @dataclass(frozen=True)
 class Choices:
-    """A recipe is estimated for the first two; the others adjust it when it is used."""
+    """A recipe is estimated for the first two; the others adjust it when it is used.
+
+    They decide doubtful cases, so a clear cell that lies alone keeps its outline.
+    """
 
     method: Method = "auto"
     nucleus_channel: int | None = None  # from 0

@@ -90,3 +90,18 @@ def filled(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
     framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     cv2.floodFill(framed, None, (0, 0), (2,))
     return (framed[1:-1, 1:-1] != 2).view(np.uint8)  # type: ignore[no-any-return]
+
+
+def busiest_windows(pixels: NDArray[Any], side: int, count: int) -> list[NDArray[Any]]:
+    """Views of the tiles of a plane, or of an image, in which the brightness varies most."""
+    rows, columns = (
+        np.linspace(0, max(0, length - side), -(-length // side)).astype(int)
+        for length in pixels.shape[-2:]
+    )
+    tiles = [pixels[..., y : y + side, x : x + side] for y in rows for x in columns]
+    return tiles if len(tiles) <= count else sorted(tiles, key=_variation, reverse=True)[:count]
+
+
+def _variation(tile: NDArray[Any]) -> float:
+    planes = [tile] if tile.ndim == 2 else tile
+    return sum(float(cv2.meanStdDev(despeckled(plane[::4, ::4]))[1][0, 0]) for plane in planes)

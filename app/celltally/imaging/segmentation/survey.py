@@ -6,13 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.imaging.segmentation.planes import Plane, despeckled, spread
+from celltally.imaging.segmentation.aperture import aperture_of
+from celltally.imaging.segmentation.planes import Plane, busiest_windows, despeckled, spread
+from celltally.imaging.segmentation.polarity import ground_of
 
-GLANCE = 256  # pixels to a side that are enough to tell the polarity
-WINDOW = 1024  # and to tell the size
-CLEAR_RATIO = 1.5  # between the two tails of the histogram
-LIT_PHOTOGRAPH = 70  # most values of an 8-bit colour picture taken against a lamp exceed this
-SHADING_TERMS, SHADED = 5, 0.6  # the second is the share of the spread that cells then make
+WINDOW = 1024  # pixels to a side that are enough to tell the size
 NOISE_MARGIN = 6.0
 DIAMETER_IN_STEPS = 2.5  # of the level of the pyramid at which discs stand out most
 
@@ -29,47 +27,25 @@ def survey(pixels: NDArray[Any], colour: bool, one_cell: bool) -> dict[str, Any]
             "larger": None,
             "ground": ground_of(pixels, colour, True),
         }
-    lit = colour and _is_lit(pixels)
-    planes = pixels[1:2] if lit else pixels
+    frame = sorted(pixels.shape[1:])
+    pixels, ground = _in_view(pixels, colour)
+    planes = pixels[1:2] if colour and ground == "bright" else pixels
     size, *larger = min(filter(None, map(object_sizes, planes)), default=[0.0])
-    ground = ground_of(pixels, colour, False) if size or lit else None
     return {
-        "frame": sorted(pixels.shape[1:]),
+        "frame": frame,
         "size": size or None,
         "larger": min(larger, default=None),
-        "ground": ground,
+        "ground": ground if size else None,
     }
 
 
-def ground_of(pixels: NDArray[Any], colour: bool, one_cell: bool) -> str | None:
-    """One fluorescent channel is enough: others may be brightfield."""
-    if colour and _is_lit(pixels):
-        return "bright"
-    step = max(1, min(pixels.shape[1:]) // GLANCE)
-    glances = [despeckled(plane[::step, ::step]) for plane in pixels]
-    ratio = max(_tail_ratio(glance if one_cell else _evenly_lit(glance)) for glance in glances)
-    return "dark" if ratio > CLEAR_RATIO else "bright" if ratio < 1 / CLEAR_RATIO else None
-
-
-def _evenly_lit(plane: Plane) -> Plane:
-    """Take out a polynomial surface, if that and not the cells makes most of the variation."""
-    rows, columns = (
-        np.linalg.qr(np.vander(np.linspace(-1, 1, side, dtype=np.float32), SHADING_TERMS))[0]
-        for side in plane.shape
-    )
-    rest = plane - rows @ (rows.T @ plane @ columns) @ columns.T
-    return rest if cv2.meanStdDev(rest)[1] < SHADED * cv2.meanStdDev(plane)[1] else plane
-
-
-def _tail_ratio(plane: Plane) -> float:
-    """The histogram's bright tail over its dark one.
-
-    The ground ends a histogram abruptly, however little of it shows, and cells draw it out.
-    """
-    values = np.sort(plane, axis=None)
-    low, high = values[int(0.15 * values.size)], values[int(0.85 * values.size)]
-    slack = 0.02 * float(values[-1] - values[0]) or 1.0
-    return (float(values[-1] - high) + slack) / (float(low - values[0]) + slack)
+def _in_view(pixels: NDArray[Any], colour: bool) -> tuple[NDArray[Any], str | None]:
+    """What an eyepiece leaves of a field, and its ground. A lit disc may also be one nucleus."""
+    if (aperture := aperture_of(pixels)) and (inside := aperture.inside(pixels)).size:
+        many = any(0 < 4 * size < min(inside.shape[1:]) for size in object_sizes(inside[0]))
+        if many and ground_of(inside, colour, False) == "bright":
+            return inside, "bright"
+    return pixels, ground_of(pixels, colour, False)
 
 
 def object_sizes(plane: NDArray[Any]) -> list[float]:
@@ -89,27 +65,6 @@ def _diameter(energies: NDArray[np.float64], level: int) -> float:
     before, peak, after = np.log(energies[level - 1 : level + 2] + 0.05 * energies[level])
     shift = 0.5 * (before - after) / (before - 2 * peak + after)
     return round(float(DIAMETER_IN_STEPS * 2 ** (level + shift)), 1)
-
-
-def _is_lit(pixels: NDArray[Any]) -> bool:
-    step = max(1, min(pixels.shape[1:]) // 16)
-    few = pixels[:, ::step, ::step]
-    return bool(pixels.dtype == np.uint8 and 2 * np.count_nonzero(few > LIT_PHOTOGRAPH) > few.size)
-
-
-def busiest_windows(pixels: NDArray[Any], side: int, count: int) -> list[NDArray[Any]]:
-    """Views of the tiles of a plane, or of an image, in which the brightness varies most."""
-    rows, columns = (
-        np.linspace(0, max(0, length - side), -(-length // side)).astype(int)
-        for length in pixels.shape[-2:]
-    )
-    tiles = [pixels[..., y : y + side, x : x + side] for y in rows for x in columns]
-    return tiles if len(tiles) <= count else sorted(tiles, key=_variation, reverse=True)[:count]
-
-
-def _variation(tile: NDArray[Any]) -> float:
-    planes = [tile] if tile.ndim == 2 else tile
-    return sum(float(cv2.meanStdDev(despeckled(plane[::4, ::4]))[1][0, 0]) for plane in planes)
 
 
 def _energies(plane: Plane) -> NDArray[np.float64]:

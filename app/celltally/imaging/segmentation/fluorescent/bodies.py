@@ -20,7 +20,7 @@ from celltally.imaging.segmentation.planes import (
 )
 
 Mask = NDArray[np.uint8]
-# {"channel": index, "kind": "lit" or "brightfield", "edge": over the nuclei's light}
+# {"channel": index, "kind": "lit", "sheet" or "brightfield", "edge": over the nuclei's light}
 Body = dict[str, Any]
 
 GROUND_SPAN, REACH, RIM = 8.0, 3.0, 0.12  # in nuclear diameters
@@ -28,6 +28,8 @@ COLLAR = (0.15, 0.35)  # from a nucleus's edge: beyond its glow, within most bod
 OWN_EDGE, OTHER_EDGE = 0.5, 0.3  # of the body's light, in the nucleus channel and in others
 OWN_LEVELS = np.geomspace(0.17, 0.6, 20)  # of the nuclei's light; less is haze
 LEAST_SHADOW = 3.0
+COPY = 0.985  # correlation with the nucleus channel
+CONFLUENT = 1.5  # diameters from a nucleus within which nine tenths of such a field lie
 NOISE_MARGIN = 1.5  # standard deviations of single pixels, which smoothing cuts to under a third
 
 
@@ -41,14 +43,27 @@ def find_bodies(
         planes = [image[channel] for image in images]
         if channel == own:
             body = None if bodies else _own_body(planes, found, distances, diameter)
+        elif _are_copies(planes, [image[own] for image in images]):
+            continue
         else:
             body = _other_body(planes, found, distances, diameter)
         bodies += [{"channel": channel, **body}] if body else []
     # Brightfield gives a single round cell its best outline, and a layer of flat cells its worst.
-    lit = [body for body in bodies if body["kind"] == "lit"]
+    lit = [body for body in bodies if body["kind"] != "brightfield"]
     if lit == bodies or (lit and min(images[0].shape[1:]) >= GROUND_SPAN * diameter):
         return lit
     return [max(bodies, key=lambda body: body.get("shadow", 0))]
+
+
+def _are_copies(planes: Sequence[NDArray[Any]], others: Sequence[NDArray[Any]]) -> bool:
+    """A grey or tinted picture shows its one stain in several colours."""
+    pairs = zip(planes, others, strict=True)
+    return all(_correlation(despeckled(one), despeckled(other)) > COPY for one, other in pairs)
+
+
+def _correlation(one: Plane, other: Plane) -> float:
+    first, second = (plane.astype(float) - plane.mean(dtype=float) for plane in (one, other))
+    return float(np.mean(first * second) / (first.std() * second.std() or 1))
 
 
 def body_mask(pixels: NDArray[Any], bodies: Sequence[Body], diameter: float, light: float) -> Mask:
@@ -58,6 +73,8 @@ def body_mask(pixels: NDArray[Any], bodies: Sequence[Body], diameter: float, lig
         plane = pixels[body["channel"]]
         if body["kind"] == "brightfield":
             mask |= _relief_mask(plane, diameter)
+        elif body["kind"] == "sheet":
+            mask[:] = 1
         else:
             least = max(body["edge"] * light, NOISE_MARGIN * pixel_noise(plane))
             mask |= body_light(plane, diameter) > least
@@ -127,8 +144,20 @@ def _other_body(
     lights = [body_light(p, diameter) / one.light for p, one in zip(planes, found, strict=True)]
     (near, far), (collar, _) = (_near_and_far(lights, distances, at) for at in (-1, COLLAR[0]))
     if collar.size == 0 or np.median(near) <= 1.5 * max(0, np.median(far)):
-        return None
+        return {"kind": "sheet"} if _is_sheet(planes, distances, diameter) else None
     return {"kind": "lit", "edge": OTHER_EDGE * float(np.quantile(collar, 0.6))}
+
+
+def _is_sheet(
+    planes: Sequence[NDArray[Any]], distances: Sequence[NDArray[Any]], diameter: float
+) -> bool:
+    """A confluent layer leaves no ground to compare with, but its cells differ in their light."""
+    return all(
+        min(plane.shape) >= GROUND_SPAN * diameter
+        and np.quantile(away[::4, ::4], 0.9) < CONFLUENT
+        and body_light(plane, diameter).std() > NOISE_MARGIN * pixel_noise(plane)
+        for plane, away in zip(planes, distances, strict=True)
+    )
 
 
 def _shadow(

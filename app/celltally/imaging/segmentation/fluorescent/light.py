@@ -22,6 +22,7 @@ from celltally.imaging.segmentation.planes import (
 
 NARROWEST, WIDEST = 9, 32  # pixels; other nuclei are enlarged or reduced into this range
 FINE, COARSE, GROUND_SPAN = 0.035, 0.15, 3.0  # in diameters
+GRAIN_BLUR = 0.025  # diameters of further smoothing for the grainiest nuclei
 SHOWS_FOCI = 18  # pixels; in a narrower nucleus, foci cannot be told from the nucleus itself
 OPENING_LOSS = 6.0  # standard deviations of the noise
 COARSE_STEPS = 10  # pixels to a diameter that are enough for the coarse plane
@@ -38,11 +39,11 @@ class Light:
     zoom: float  # of these planes, against the image
 
 
-def light_of(plane: NDArray[Any], diameter: float) -> Light:
+def light_of(plane: NDArray[Any], diameter: float, grain: float = 0) -> Light:
     noise = pixel_noise(plane) / (2.8 * hypot(COARSE * diameter, 0.9))  # after median and blur
     fine, zoom = _zoomed(despeckled(plane), diameter)
     diameter *= zoom
-    fine = blurred(fine, FINE * diameter)
+    fine = blurred(fine, (FINE + GRAIN_BLUR * grain) * diameter)
     rounding = 1e-6 * float(np.abs(fine[::8, ::8]).mean())
     fine -= ground(fine, GROUND_SPAN * diameter)
     step = max(1, round(diameter / COARSE_STEPS))

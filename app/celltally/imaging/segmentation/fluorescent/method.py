@@ -9,6 +9,7 @@ from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.channels import nucleus_channel
 from celltally.imaging.segmentation.choices import Choices
 from celltally.imaging.segmentation.fluorescent import bodies, crops
+from celltally.imaging.segmentation.fluorescent.grain import grain_of
 from celltally.imaging.segmentation.fluorescent.nuclei import (
     EDGE_LEVEL,
     Nuclei,
@@ -35,12 +36,17 @@ def calibrate(
     channel = nucleus_channel(sample, colour, choices, channel_names)
     sample = sample[:: 1 + (len(sample) - 1) // (CROPS if one_cell else FIELDS)]
     diameter = typical_diameter([pixels[channel] for pixels in sample], one_cell)
+    views = windows(sample, diameter)
+    surroundings = _surroundings(views, channel, diameter)
+    shows_nuclei = not one_cell and surroundings["floor"] > 0  # noise alone would pass for grain
+    grain = grain_of([view[channel] for view in views], diameter) if shows_nuclei else 0.0
     return {
         "diameter": round(diameter, 2),
         "nucleus_channel": None if colour else channel,
         "plane": channel,
         "one_cell": one_cell,
-        **_surroundings(windows(sample, diameter), channel, diameter),
+        "grain": round(grain, 2),
+        **surroundings,
     }
 
 
@@ -94,7 +100,14 @@ def _surroundings(images: Sequence[Pixels], channel: int, diameter: float) -> Re
 
 def _ruler(recipe: Recipe, choices: Choices) -> Ruler:
     diameter = max(SMALLEST, recipe["diameter"] * choices.size)
-    return Ruler(diameter, recipe["level"], recipe["floor"], choices.sensitivity, choices.splitting)
+    return Ruler(
+        diameter,
+        recipe["level"],
+        recipe["floor"],
+        choices.sensitivity,
+        choices.splitting,
+        recipe.get("grain", 0),
+    )
 
 
 def _field(pixels: Pixels, recipe: Recipe, ruler: Ruler) -> Outlines:

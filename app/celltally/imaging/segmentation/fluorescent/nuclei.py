@@ -26,12 +26,14 @@ EDGE_LEVEL = 0.38  # of a nucleus's own peak
 SHALLOW_DIP = 0.85  # peaks are one if the pass between them is above this share of the higher
 FAINTEST = 0.2  # of the field's usual light
 NOISE_MARGIN = 8.0  # standard deviations, of which the ground's low bias takes about three
-LIGHT_WEIGHT = 0.125  # diameters of height for each multiple of the edge's level
-HEIGHT_BLUR = 0.05  # diameters
+LIGHT_WEIGHT = 0.2  # diameters of height for each multiple of the edge's level
+HEIGHT_BLUR = 0.04  # diameters
+CROWD = 1.2  # diameters from the ground, which no pixel of one nucleus is
 SMALLEST_SHARE, SMALLEST_AREA = 0.05, 5  # of the typical area, and in pixels
 LEAST_SHARPNESS = 0.025  # what is left of uneven light has less
 CONDENSED = 1.3  # times the typical light: a mitotic or dying nucleus, kept whatever its shape
 CAUTION = 0.5  # log odds: neighbours get many chances to be joined, and none to be parted again
+GRAIN_ODDS = 1.0  # in speckled nuclei a dip in brightness proves less
 SLIDER_ODDS = 4.0  # log odds at the end of a slider
 
 
@@ -42,6 +44,7 @@ class Ruler:
     floor: float = 0.0  # the least light of a nucleus, in stored units
     sensitivity: float = 0.0
     splitting: float = 0.0
+    grain: float = 0.0  # from 0, smooth nuclei, to 1, coarsely speckled ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,7 @@ class Nuclei:
 
 
 def outline_nuclei(plane: NDArray[Any], ruler: Ruler) -> Nuclei:
-    light = light_of(plane, ruler.diameter)
+    light = light_of(plane, ruler.diameter, ruler.grain)
     basins, pieces = cut(light, ruler)
     objects = join(pieces, light, ruler)
     kept = _sift(objects.table, light, ruler)
@@ -79,8 +82,7 @@ def cut(light: Light, ruler: Ruler) -> tuple[Labels, Regions]:
     height = light.fine * enlarged(
         _gains(light, ruler), light.step, light.fine.shape, cv2.INTER_NEAREST
     )
-    mask = filled((height > 1).view(np.uint8))
-    depth = np.asarray(cv2.distanceTransform(mask, cv2.DIST_L2, 5), np.float32)
+    mask, depth = _solid((height > 1).view(np.uint8), light.diameter)
     np.clip(height, 1, 3, out=height)
     cv2.scaleAdd(height, LIGHT_WEIGHT * light.diameter, depth, dst=height)
     height = blurred(height, HEIGHT_BLUR * light.diameter)
@@ -89,11 +91,29 @@ def cut(light: Light, ruler: Ruler) -> tuple[Labels, Regions]:
     return basins, describe(basins, count, depth, light.fine, light.detail)
 
 
+def _solid(lit: NDArray[np.uint8], diameter: float) -> tuple[NDArray[np.uint8], Plane]:
+    """The mask with its holes filled, and its depth.
+
+    Where that gives something far wider than any nucleus, the holes were the gaps in a crowd.
+    """
+    mask = filled(lit)
+    depth = _depth(mask)
+    if depth.max() <= CROWD * diameter:
+        return mask, depth
+    crowd = _depth((depth <= CROWD * diameter).view(np.uint8)) < CROWD * diameter
+    mask = np.where(crowd, lit, mask)
+    return mask, _depth(mask)
+
+
+def _depth(mask: NDArray[np.uint8]) -> Plane:
+    return np.asarray(cv2.distanceTransform(mask, cv2.DIST_L2, 5), np.float32)
+
+
 def join(pieces: Regions, light: Light, ruler: Ruler) -> Regions:
     def affinity(regions: Regions) -> Table:
         found = cues.joining_cues(regions, full_area(light))
         odds = cues.odds(found, cues.JOINING) + SLIDER_ODDS * cues.make_one_oval(found)
-        return odds - CAUTION - SLIDER_ODDS * ruler.splitting
+        return odds - CAUTION + GRAIN_ODDS * ruler.grain - SLIDER_ODDS * ruler.splitting
 
     return merge(pieces, affinity)
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.segmentation.fluorescent.nuclei import Ruler, outline_nuclei
-from celltally.imaging.segmentation.survey import busiest_windows, object_sizes
+from celltally.imaging.segmentation.planes import busiest_windows
+from celltally.imaging.segmentation.survey import object_sizes
 
 UNKNOWN, SMALLEST = 20.0, 4.0  # diameters in pixels; the first is for a set with nothing in it
 WINDOW_SIDE = 16  # diameters
@@ -39,25 +40,26 @@ def typical_diameter(planes: Sequence[NDArray[Any]], one_cell: bool) -> float:
         return _settle(planes, max(SMALLEST, median(min(p.shape) for p in planes) / 3)).diameter
     sizes = [found[0] for found in map(object_sizes, planes) if found]
     small = _settle(planes, median(sizes) if sizes else UNKNOWN)
+    best = small
     for factor in SECOND_LOOKS if small.light else ():
-        large = _settle(planes, factor * small.diameter, 1.5 * small.diameter)
-        if _holds_specks(large, small):
-            return large.diameter
-    return small.diameter
+        large = _settle(planes, factor * small.diameter, 1.5 * small.diameter, grain=1)
+        if large.light > MORE_LIGHT * best.light and _holds_specks(large, small):
+            best = large
+    return best.diameter
 
 
 def _holds_specks(large: Reading, small: Reading) -> bool:
-    if large.light <= MORE_LIGHT * small.light:
-        return False
     inside = small.density / large.density
     is_body = 0.7 < inside < 1.5 and (small.diameter / large.diameter) ** 2 > NUCLEUS_IN_BODY
     return inside < SPECKS_IN_ONE and not is_body
 
 
-def _settle(planes: Sequence[NDArray[Any]], diameter: float, least: float = 0) -> Reading:
+def _settle(
+    planes: Sequence[NDArray[Any]], diameter: float, least: float = 0, grain: float = 0
+) -> Reading:
     """A reading that falls below `least` is given up, and holds no light."""
     for _ in range(ROUNDS):
-        reading = _read(windows(planes, diameter), diameter)
+        reading = _read(windows(planes, diameter), diameter, grain)
         if reading.diameter < least:
             return Reading(reading.diameter, 0, 0)
         if abs(reading.diameter / diameter - 1) < SETTLED:
@@ -66,8 +68,8 @@ def _settle(planes: Sequence[NDArray[Any]], diameter: float, least: float = 0) -
     return reading
 
 
-def _read(planes: Sequence[NDArray[Any]], diameter: float) -> Reading:
-    found = [outline_nuclei(plane, Ruler(diameter)) for plane in planes]
+def _read(planes: Sequence[NDArray[Any]], diameter: float, grain: float) -> Reading:
+    found = [outline_nuclei(plane, Ruler(diameter, grain=grain)) for plane in planes]
     whole = np.concatenate([~one.on_border for one in found])
     if not whole.any():
         return Reading(diameter, 0, 0)

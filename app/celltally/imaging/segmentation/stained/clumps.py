@@ -12,7 +12,7 @@ from celltally.imaging.segmentation.stained.density import TINY, Array, Labels
 
 SMALLEST_DIAMETER = 5.0
 FRAGMENT = 0.2  # share of a typical area, below which a piece is no cell by itself
-NECKS = (0.7, 0.96)  # widest neck, over the lesser width, that parts a small and a large pair
+NECKS = (0.75, 0.98)  # widest neck, over the lesser width, that parts a small and a large pair
 
 
 def pieces(mask: Array, dense: Array, diameter: float, splitting: float) -> tuple[Labels, Array]:
@@ -33,7 +33,8 @@ def _affinity(typical: float, splitting: float, regions: Regions) -> Array:
     smaller = np.minimum(first[:, COUNT], second[:, COUNT]) / typical
     needed = np.interp(together, [0.9, 1.6], NECKS)
     needed = needed - np.interp(smaller, [FRAGMENT / 2, 2 * FRAGMENT], [0.25, 0])
-    return np.asarray(neck - needed ** (3.0**-splitting))
+    # A power alone would leave a need near 1 there, whatever the slider says.
+    return np.asarray(neck - needed ** (3.0**-splitting) - 0.45 * min(splitting, 0) ** 3)
 
 
 def fullness(table: Array) -> Array:

@@ -1,5 +1,7 @@
 """Fields in which every cell has a dark nucleus: the nuclei are found, then grown into bodies."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -41,6 +43,17 @@ def nuclear_areas(planes: Array) -> Array:
     # In a section the pale stain has no shape. In a smear it is red cells.
     section = areas[rounded & ~nucleated].sum() < dark.sum() and _are_solid_and_blue(planes, dark)
     return pieces(dark, stain.dense, 10, 0)[1][:, COUNT] if cytology or section else np.empty(0)
+
+
+def nuclear_diameter(lights: Sequence[Array]) -> float:
+    """Outline with a guess and measure, a few times over."""
+    diameter = ANY_DIAMETER / 2
+    for _ in range(3):
+        stains = [stain_of(main_plane(planes), diameter, SPAN * diameter) for planes in lights]
+        found = [_nuclei(stain, diameter, Choices()) for stain in stains]
+        areas = np.concatenate([np.bincount(labels.ravel())[1:] for labels in found])
+        diameter = typical_diameter(areas) if areas.any() else diameter
+    return diameter
 
 
 def _distinctly_dark(dense: Array, body: Array) -> Array:

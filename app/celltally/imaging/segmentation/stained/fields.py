@@ -9,27 +9,38 @@ import numpy as np
 
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation import tiles
+from celltally.imaging.segmentation.aperture import aperture_of
 from celltally.imaging.segmentation.choices import Choices
-from celltally.imaging.segmentation.planes import enlarged, shrunk
-from celltally.imaging.segmentation.stained import cytology, smears
+from celltally.imaging.segmentation.planes import busiest_windows, enlarged, shrunk
+from celltally.imaging.segmentation.stained import counterstain, cytology, smears
 from celltally.imaging.segmentation.stained.clumps import typical_diameter
 from celltally.imaging.segmentation.stained.density import Array, Labels
-from celltally.imaging.segmentation.survey import busiest_windows
 
 WORKING_DIAMETER = 32  # pixels that are enough for the spikes of a burr cell
 WINDOW, WINDOWS = 400, 6  # what calibration looks at, in pixels of the working scale
 FIRST_GUESS = 40.0
+TISSUE = 3.0  # nuclear diameters, beyond which a stained patch is not one cell
 
 
 def calibrate(lights: Sequence[Array]) -> dict[str, Any]:
     """`diameter` is the nuclei's if the cells are `nucleated`, else the cells'."""
-    some = lights[:: 1 + (len(lights) - 1) // WINDOWS]
+    some = [_unframed(planes) for planes in lights[:: 1 + (len(lights) - 1) // WINDOWS]]
     diameter, occupied = _diameter(some)
     factor = _factor(diameter / 2)
     nuclear = [cytology.nuclear_areas(window) for window in _windows(some, factor)]
     if 2 * sum(areas.any() for areas in nuclear) > occupied:
         return {"diameter": typical_diameter(np.concatenate(nuclear)) * factor, "nucleated": True}
-    return {"diameter": diameter, "nucleated": False}
+    plain = {"diameter": diameter, "nucleated": False}
+    return _counterstained(_windows(some, 1), diameter) or plain
+
+
+def _counterstained(windows: Sequence[Array], patch: float) -> dict[str, Any] | None:
+    """The recipe for a section, if what was measured were patches of tissue, `patch` wide."""
+    if 2 * sum(map(counterstain.shows_the_cells, windows)) <= len(windows):
+        return None
+    diameter = cytology.nuclear_diameter([counterstain.haematoxylin(one) for one in windows])
+    recipe = {"diameter": diameter, "nucleated": True, "counterstained": True}
+    return recipe if patch > TISSUE * diameter else None
 
 
 def _diameter(lights: Sequence[Array]) -> tuple[float, int]:
@@ -51,10 +62,15 @@ def _windows(lights: Sequence[Array], factor: int) -> list[Array]:
 
 def segment(planes: Array, recipe: dict[str, Any], choices: Choices) -> Outlines:
     """Outline every cell, also those that the frame cuts."""
+    if recipe.get("counterstained"):
+        planes = counterstain.haematoxylin(planes)
     diameter = recipe["diameter"] * choices.size
     factor, kind = _factor(diameter), cytology if recipe["nucleated"] else smears
     outline = partial(kind.segment, diameter=diameter / factor, choices=choices)
-    found = _tiled(_shrunk(planes, factor), outline, round(kind.SPAN * diameter / factor))
+    margin = round(kind.SPAN * diameter / factor)
+    found = _in_view(
+        _shrunk(planes, factor), partial(tiles.in_tiles, outline=outline, margin=margin)
+    )
     if factor == 1:
         return found
     cells, nuclei = (
@@ -63,21 +79,17 @@ def segment(planes: Array, recipe: dict[str, Any], choices: Choices) -> Outlines
     return Outlines(cells, nuclei * (nuclei == cells))
 
 
-def _tiled(planes: Array, outline: Callable[[Array], Outlines], margin: int) -> Outlines:
-    """Tiles share cells out by their nuclei, so a cell with none stands in for its own."""
-    if max(planes.shape) <= tiles.SIDE:
+def _in_view(planes: Array, outline: Callable[[Array], Outlines]) -> Outlines:
+    """An eyepiece's black frame is no stain, and holds no cells."""
+    if (aperture := aperture_of(planes)) is None:
         return outline(planes)
+    found, seen = outline(aperture.cleared(planes)), ~aperture.stop(planes.shape[1:])
+    return Outlines(found.cells * seen, found.nuclei * seen)
 
-    def with_stand_ins(tile: Array) -> Outlines:
-        found = outline(tile)
-        bare = ~np.isin(found.cells, np.unique(found.nuclei[found.nuclei > 0]))
-        return Outlines(found.cells, np.where(bare, found.cells, found.nuclei))
 
-    whole = tiles.in_tiles(planes, with_stand_ins, margin)
-    has_body = np.zeros(whole.cells.max() + 1, bool)
-    has_body[whole.cells[whole.cells != whole.nuclei]] = True
-    whole.nuclei[~has_body[whole.cells]] = 0
-    return whole
+def _unframed(planes: Array) -> Array:
+    aperture = aperture_of(planes)
+    return aperture.cleared(planes) if aperture else planes
 
 
 def _factor(diameter: float) -> int:

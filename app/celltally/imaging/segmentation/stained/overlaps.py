@@ -6,9 +6,9 @@ import numpy as np
 from celltally.imaging.segmentation.basins import COUNT, X, Y
 from celltally.imaging.segmentation.stained.density import Array, Labels
 
-OVERSIZE = 1.25  # times the typical area, from which a piece may be two cells
+OVERSIZE = 1.15  # times the typical area, from which a piece may be two cells
 NOTCH = 0.035  # least depth, in diameters
-PART = 0.4  # least area of each side, as a share of the typical one
+PART = 0.35  # least area of each side, as a share of the typical one
 LONGEST = 1.1  # cut, in diameters
 FACING = 0.6  # least cosine between the cut and the way that each notch points
 
@@ -23,7 +23,7 @@ def cut_overlaps(cells: Labels, table: Array, diameter: float, splitting: float)
         waiting = [int(index)]
         while waiting:
             number = waiting.pop()
-            side = _one_side(window == number, diameter, NOTCH * 3.0**-splitting)
+            side = _one_side(window == number, diameter, NOTCH * 8.0**-splitting)
             if side is not None:
                 window[side] = last = last + 1
                 waiting += [number, last]
