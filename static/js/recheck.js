@@ -28,7 +28,7 @@ function save(cell, stage, options) {
 }
 
 function describe(cell) {
-  const hint = `model: ${cell.predicted} ${confidence(cell.confidence)}`;
+  const hint = `Model (${confidence(cell.confidence)}):\n${cell.predicted}`;
   return { stage: cell.label, name: cell.label, aside: "", hint };
 }
 

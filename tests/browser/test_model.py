@@ -40,16 +40,16 @@ def test_the_report_arrives_by_itself_and_leaves_typing_alone(page, project, tru
 def test_a_square_opens_its_cells_and_undo_restores_the_label(page, trained):
     before = trained.labels()
     trained.open("model")
-    square = page.get_by_role("link", name="labelled mature, predicted mature")
+    square = page.get_by_role("link", name="labelled beginning, predicted beginning")
     count = int(square.inner_text())
     square.click()
     cells = shown_cells(page)
-    assert [before[cell] for cell in cells] == ["mature"] * count
-    press(page, "1", "Enter", "2", "Backspace", "Space")
+    assert [before[cell] for cell in cells] == ["beginning"] * count
+    press(page, "3", "Enter", "2", "Backspace", "Space")
     page.locator(".cell").nth(3).click()
     page.locator("[data-stage=immature]").click()
     wait_until_saved(page)
-    assert trained.labels() == before | {cells[0]: "beginning", cells[3]: "immature"}
+    assert trained.labels() == before | {cells[0]: "mature", cells[3]: "immature"}
     expect(page.locator("#tally")).to_have_text(f"3 of {count} looked at · 2 changed")
 
 
@@ -61,7 +61,7 @@ def test_doubted_labels_are_kept_or_changed_and_then_leave_the_list(page, projec
     page.locator("#doubts a").click()
     cells = shown_cells(page)
     slip = next(cell for cell in cells if cell in slips)
-    expect(page.locator(f"#cell-{slip} .hint")).to_contain_text("model: beginning")
+    expect(page.locator(f"#cell-{slip} .hint")).to_contain_text("beginning")
     press(page, *["Enter"] * len(cells))
     expect(page.locator("#done")).to_be_visible()
     page.locator(f"#cell-{slip}").click()
@@ -121,3 +121,14 @@ def test_the_queue_says_why_a_cell_is_there_and_why_an_audit_has_no_suggestion(p
     expect(page.locator("#nudge")).to_be_hidden()
     wait_until_saved(page)
     assert trained.labels() == before | {audit: "immature"}
+
+
+def test_a_stages_name_stays_text(page, trained):
+    name = """<b id="x">'&amp;"""
+    stage = trained.call("GET", "/stages").json()["stages"][0]["id"]
+    trained.call("PUT", f"/stages/{stage}", {"name": name})
+    for tab in ("model", f"stages/{stage}/merge", f"model/confused/{stage}/{stage}"):
+        trained.open(tab)
+        expect(page.locator("main")).to_contain_text(name)
+        expect(page.locator("body b")).to_have_count(0)
+    expect(page.locator(".cell .name").first).to_have_text(name)

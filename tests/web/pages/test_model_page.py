@@ -30,7 +30,7 @@ def test_audits_lead_once_there_are_twenty(trained_lab, report):
     assert text(trained_lab, "accuracy").startswith("Accuracy on your labels")
     report.update(audited=Proportion.among(np.arange(20) < 15))
     leading = text(trained_lab, "accuracy")
-    assert leading.startswith("Accuracy in audits 75% likely 53% to 89% · 15 of 20 right")
+    assert leading.startswith("Accuracy in audits 75% likely 53% to 89% 15 of 20 right")
     assert "left out: 3 audits" in leading
 
 

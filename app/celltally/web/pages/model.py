@@ -77,7 +77,9 @@ def _report(visit: Visit, site: Site, project: Project) -> dict[str, object]:
 def _learning_plot(curve: Sequence[tuple[int, float]]) -> charts.Plot:
     return charts.Plot(
         charts.count_axis("Labels learned from", max((size for size, _ in curve), default=0)),
-        charts.share_axis("Right", (accuracy for _, accuracy in curve)),
+        charts.share_axis(
+            "Right", (max(right - 0.06, 0) for _, right in curve)
+        ),  # room for its text
     )
 
 

@@ -38,4 +38,4 @@ def show_square(
 
 def _page(visit: Visit, project: Project, listed: doubts.JudgedList, **context: object) -> Response:
     known = stages.list_stages(visit.session, project)
-    return visit.render("recheck", project, stages=known, **asdict(listed), **context)
+    return visit.render("recheck", project, None, stages=known, **asdict(listed), **context)
