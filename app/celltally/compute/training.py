@@ -68,7 +68,10 @@ def train(
     folder: DataFolder, lesson: Lesson, queue_length: int
 ) -> tuple[Trained | None, list[Picks]]:
     """Until two stages have labels there is no model, and the picks are simply varied."""
-    catalogue, columns = lesson.catalogue, lesson.catalogue.columns(folder, lesson.pretrained)
+    catalogue, columns = (
+        lesson.catalogue,
+        lesson.catalogue.learning_columns(folder, lesson.pretrained),
+    )
     sample = _draw(lesson, QUEUE_SAMPLE, lesson.labelled, purpose=0)
     features = catalogue.features(folder, sample, columns)
     unlabelled, open_ = features[:TRAINING_SAMPLE], ~np.isin(sample, lesson.answered)

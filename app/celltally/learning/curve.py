@@ -5,10 +5,12 @@ import numpy as np
 from celltally.learning import members
 from celltally.learning.geometry import Scale
 from celltally.learning.held_out import assign_folds
-from celltally.learning.learners import PRETRAINED, TrainingSet
+from celltally.learning.learners import TrainingSet
 
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 FOLDS = 4
+STEADY_LABELS = 1_200  # with fewer, several shuffles are averaged, as one is too noisy
+MOST_SHUFFLES = 3
 
 
 def learning_curve(training: TrainingSet) -> list[tuple[int, float]]:
@@ -17,20 +19,26 @@ def learning_curve(training: TrainingSet) -> list[tuple[int, float]]:
     Every point is scored on the same cells. Earlier models' own scores would not compare, as the
     queue makes later labels harder.
     """
-    measured = training.features[:, [not name.startswith(PRETRAINED) for name in training.names]]
+    measured = training.features[:, : training.measured]
     features, stages = Scale.of(measured)(measured), training.stages
-    rng = np.random.RandomState(training.seed)
-    folds = assign_folds(stages, training.images, FOLDS, rng)
-    pools = {fold: rng.permutation(np.flatnonzero(folds != fold)) for fold in np.unique(folds)}
+    rng, shuffles = (
+        np.random.RandomState(training.seed),
+        min(1 + STEADY_LABELS // len(stages), MOST_SHUFFLES),
+    )
+    splits = [
+        (rng.permutation(np.flatnonzero(folds != fold)), folds == fold)
+        for folds in (assign_folds(stages, training.images, FOLDS, rng) for _ in range(shuffles))
+        for fold in np.unique(folds)
+    ]
     curve = []
     for share in SHARES:
-        taught = {fold: pool[: round(share * len(pool))] for fold, pool in pools.items()}
-        if all(len(np.unique(stages[rows])) > 1 for rows in taught.values()):
+        trials = [(pool[: round(share * len(pool))], held) for pool, held in splits]
+        if all(len(np.unique(stages[rows])) > 1 for rows, _ in trials):
             right = [
-                members.linear().fit(features[rows], stages[rows]).predict(features[folds == fold])
-                == stages[folds == fold]
-                for fold, rows in taught.items()
+                members.linear().fit(features[rows], stages[rows]).predict(features[held])
+                == stages[held]
+                for rows, held in trials
             ]
-            size = round(np.mean([len(rows) for rows in taught.values()]))
+            size = round(np.mean([len(rows) for rows, _ in trials]))
             curve.append((size, float(np.concatenate(right).mean())))
     return curve

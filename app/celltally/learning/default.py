@@ -23,24 +23,24 @@ MOST_ACCEPTED = 400  # auto-accepted cells that join the training set; never mor
 
 class DefaultLearner:
     def __init__(self, training: TrainingSet) -> None:
-        measured = [name for name in training.names if not name.startswith(PRETRAINED)]
-        self._count, self._discount = len(measured), training.discount
+        plain = [name for name in training.names if not name.startswith(PRETRAINED)]
+        self._count, self._described = training.measured, slice(len(plain), None)
+        self._discount = training.discount
         self._fit_scales(training)
         features = self._prepare(training.features)
         names, self.combiner = self._unfitted(len(features), training.seed)
         self.combiner.fit(features, training.stages, training.images)
         self.classes_, opinions = self.combiner.classes_, self.combiner.held_out_
         truth = np.searchsorted(self.classes_, training.stages)
-        self._familiarity = Familiarity.of(features, _kinds(measured), training.seed)
+        self._familiarity = Familiarity(training.features, plain, training.seed)
         self._calibrations = self._calibrate(names, opinions, truth)
         self.held_out = self._earned(opinions, self._discount)
         self.views = score_views(names, self.combiner.weights_, opinions, truth)
         self._learn_from_accepted(features, training)
 
     def predict_proba(self, X: Matrix) -> Floats:
-        features = self._prepare(X)
-        trust = self._familiarity.trust(features) * self._discount
-        return self._earned(self.combiner.opinions(features), trust)
+        trust = self._familiarity.trust(X) * self._discount
+        return self._earned(self.combiner.opinions(self._prepare(X)), trust)
 
     def space(self, X: Matrix) -> Matrix:
         """The relevant measurements, and at half their weight the pretrained view."""
@@ -55,7 +55,7 @@ class DefaultLearner:
             [training.unlabelled, training.features[:: 1 + len(training.stages) // 500]]
         )
         self._scale = Scale.of(cells[:, : self._count])
-        described = cells[:, self._count :]
+        described = cells[:, self._described]
         usable = described.size and np.isnan(training.features[:, -1]).mean() < 0.5
         self._axes = (
             Axes.of(described[~np.isnan(described[:, 0])], PRETRAINED_AXES) if usable else None
@@ -65,7 +65,7 @@ class DefaultLearner:
         measured = self._scale(features[:, : self._count])
         if self._axes is None:
             return measured
-        return np.hstack([measured, self._axes(features[:, self._count :])])
+        return np.hstack([measured, self._axes(features[:, self._described])])
 
     def _unfitted(self, labels: int, seed: int) -> tuple[list[str], BayesCombiner]:
         measured, described = slice(self._count), slice(self._count, None)
@@ -109,9 +109,3 @@ class DefaultLearner:
             stages = np.append(training.stages, self.classes_[probabilities[sure].argmax(axis=1)])
             relevance, trees = self.combiner.estimators_[0]
             trees.grow(relevance.transform(rows), stages, TREES_WITH_ACCEPTED)
-
-
-def _kinds(names: Sequence[str]) -> list[NDArray[np.intp]]:
-    """The columns of each kind of measurement: shape, intensity, texture and so on."""
-    kinds = np.array([name.partition(".")[0] if "." in name else "" for name in names])
-    return [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]

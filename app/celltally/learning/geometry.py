@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-REACH = 4.0  # no value is further from the centre than this, in spreads
+# How many spreads from the centre a value can lie: for learning, and for telling what is unusual.
+NEAR, FAR = 4.0, 10.0
 PERCENTILE_SPREADS = 2.56  # between a normal distribution's 10th and 90th percentiles
 
 
@@ -28,12 +29,12 @@ class Scale:
         spread = np.where(spread > 1e-5 * np.abs(centre), spread, np.inf)
         return cls(centre.astype(np.float32), spread.astype(np.float32))
 
-    def __call__(self, features: NDArray[Any]) -> NDArray[np.float32]:
+    def __call__(self, features: NDArray[Any], reach: float = NEAR) -> NDArray[np.float32]:
         scores = np.subtract(features, self.centre, dtype=np.float32)
         shrink = np.abs(scores)
-        shrink += REACH * self.spread
+        shrink += reach * self.spread
         scores /= shrink
-        scores *= np.float32(REACH * 1.25)  # brings a normal column back to a spread of about 1
+        scores *= np.float32(reach + 1)  # brings a normal column back to a spread of about 1
         scores[np.isnan(scores)] = 0
         return np.asarray(scores)
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.errors import InputError
+from celltally.learning.lighting import LIGHTING
 
 LEARNERS = ("default", "paper")
-PRETRAINED = "pretrained."  # how the names of that view's columns begin; they come last
+PRETRAINED = "pretrained."  # how the names of that view's columns begin
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,11 @@ class TrainingSet:
     accept: float
     seed: int
     discount: float = 1.0  # a factor for every confidence, from audits that went badly
+
+    @property
+    def measured(self) -> int:
+        """The number of measurements. The lighting follows them, and then the pretrained view."""
+        return sum(not name.startswith((LIGHTING, PRETRAINED)) for name in self.names)
 
 
 @dataclass(frozen=True)

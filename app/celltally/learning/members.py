@@ -102,7 +102,8 @@ class Trees(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Matrix, y: NDArray[Any]) -> Self:
-        self.classes_, self.trees_ = np.unique(y), []
+        self.classes_ = np.unique(y)
+        self.trees_: list[tuple[Any, Matrix]] = []  # each with its leaves' class shares
         return self.grow(X, y, self.COUNT)
 
     def grow(self, X: Matrix, y: NDArray[Any], count: int) -> Self:

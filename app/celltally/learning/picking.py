@@ -112,5 +112,5 @@ def _rare(probabilities: NDArray[Any], counts: NDArray[Any]) -> Indices:
 
 def _new(training: TrainingSet, cells: Candidates, doubtful: Indices, size: int) -> Indices:
     labelled = training.features[:: 1 + len(training.features) // EXPLORED]
-    points = looks(np.vstack([cells.features[doubtful], labelled]), whitening=0.5)
+    points = looks(np.vstack([cells.features[doubtful], labelled]), for_novelty=True)
     return doubtful[unexplored(points[: len(doubtful)], points[len(doubtful) :], size)]

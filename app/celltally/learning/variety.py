@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.learning.geometry import Axes, Scale, squared_distances
+from celltally.learning.geometry import FAR, NEAR, Axes, Scale, squared_distances
 
 GROUPS = 25
 DIMENSIONS = 24
@@ -17,11 +17,11 @@ COMPANY = 4  # a new kind of cell has at least so many look-alikes; a smudge has
 Points = NDArray[np.float32]
 
 
-def looks(features: NDArray[Any], whitening: float = 0) -> Points:
+def looks(features: NDArray[Any], for_novelty: bool = False) -> Points:
     """The first principal components of the standardised features, which are in random order."""
     some = features[:, :: 1 + features.shape[1] // MOST_COLUMNS]
-    scores = Scale.of(some[:FITTED_CELLS])(some)
-    return Axes.of(scores[:FITTED_CELLS], DIMENSIONS, whitening)(scores)
+    scores = Scale.of(some[:FITTED_CELLS])(some, FAR if for_novelty else NEAR)
+    return Axes.of(scores[:FITTED_CELLS], DIMENSIONS, whitening=0.5 * for_novelty)(scores)
 
 
 def varied_cells(features: NDArray[Any], size: int, seed: int) -> NDArray[np.intp]:

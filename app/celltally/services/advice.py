@@ -6,7 +6,7 @@ import numpy as np
 
 TOO_FEW = 10  # labels in a stage
 EARLY = 60  # labels in all; a curve through fewer is mostly noise
-WORTHWHILE = 0.015  # the gain in accuracy from the last doubling of the labels
+WORTHWHILE = 0.01  # the gain in accuracy from doubling of the labels
 OFTEN_CONFUSED = 0.2  # of two stages' labels
 
 
@@ -36,13 +36,13 @@ def advise(
 
 
 def _trend(labels: int, curve: Sequence[tuple[int, float]]) -> str:
-    if labels < EARLY or len(curve) < 2:
+    """Judged over the last two doublings of the labels: one alone is within the noise."""
+    if labels < EARLY or len(curve) < 3:
         return "It is early: more labels will almost surely help."
-    (_, before), (_, now) = curve[-2:]
-    if now - before > WORTHWHILE:
-        gain = round(100 * (now - before))
-        return f"More labels should help: doubling them last added about {gain} points of accuracy."
-    return "More labels of the same kind may help little: doubling them last changed little."
+    gain = (curve[-1][1] - curve[-3][1]) / 2
+    if gain > WORTHWHILE:
+        return f"More labels should help: each doubling has added about {100 * gain:.0f} points."
+    return "More labels of the same kind may help little: the last doublings changed little."
 
 
 def _listed(names: Sequence[str]) -> str:

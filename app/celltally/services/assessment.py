@@ -73,6 +73,7 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
     listed, audited = stages.list_stages(session, project), audits.outcomes(session, project)
     right = held.predicted == held.stages
     scores = _stage_scores(held, [(s.id, s.name) for s in listed if s.id in model.stage_ids])
+    calls = dict(zip(held.cells.tolist(), held.predicted.tolist(), strict=True))
     accepted = [a for a in audited if a.stage and a.confidence > project.accept]
     views = [ViewScore(**view) for view in model.report["views"]]
     unpredictable = [stage.name for stage in stages.unpredictable(listed, model)]
@@ -84,7 +85,9 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
         labels=model.labels,
         pinned=model.id == project.pinned_id,
         held_out=Proportion.among(right),
-        audited=Proportion.among(right[np.isin(held.cells, [audit.cell for audit in audited])]),
+        audited=Proportion.among(
+            np.array([calls[a.cell] == a.stage for a in audited if a.stage and a.cell in calls])
+        ),
         auto_accepted=Proportion.among(np.array([a.predicted == a.stage for a in accepted])),
         audits_skipped=sum(audit.stage is None for audit in audited),
         discount=model.report["discount"],

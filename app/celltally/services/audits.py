@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Audit, Lease, Project, Vote
+from celltally.db.tables import Audit, Label, Lease, Project
 
 SHARE = 0.1  # of the cells that the queue hands out
 RECENT = 100  # audits, by which the present confidence is judged
@@ -44,14 +44,15 @@ def note_answered(session: Session, leases: Iterable[Lease]) -> None:
 
 
 def outcomes(session: Session, project: Project) -> list[Outcome]:
-    """Oldest first, each with the label that stands now."""
+    """Oldest first. A second look, with the model's opinion in view, does not change an answer."""
     query = (
-        select(Audit.cell_id, Audit.suggestion_id, Audit.confidence, Vote.stage_id)
-        .join(Vote, Vote.cell_id == Audit.cell_id)
-        .where(Audit.project_id == project.id)
-        .order_by(Audit.created_at, Vote.stage_id.is_not(None), Vote.label_id)
+        select(Audit.cell_id, Audit.suggestion_id, Audit.confidence, Label.stage_id, Label.action)
+        .join(Label, Label.cell_id == Audit.cell_id)
+        .where(Audit.project_id == project.id, Label.reason != "recheck")
+        .order_by(Audit.created_at, Label.id)
     )
-    return list({row.cell_id: Outcome(*row) for row in session.execute(query)}.values())
+    latest = {row.cell_id: row for row in session.execute(query)}
+    return [Outcome(*row[:4]) for row in latest.values() if row.action != "clear"]
 
 
 def recent_promises(audits: Sequence[Outcome]) -> tuple[NDArray[Any], NDArray[np.bool_]]:

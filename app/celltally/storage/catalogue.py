@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from celltally.learning.learners import PRETRAINED
+from celltally.learning.lighting import lighting_names, lighting_of
 from celltally.storage.blocks import StoredBlock
 from celltally.storage.folder import DataFolder
 
@@ -52,24 +53,29 @@ class Catalogue:
         """Parts of whole images, with about this many cells in each."""
         return [self.select(entries) for _, entries in grouped(self.starts // cells)]
 
-    def columns(self, folder: DataFolder, pretrained: bool = False) -> tuple[str, ...]:
+    def columns(self, folder: DataFolder) -> tuple[str, ...]:
         """The features that any image has. They differ where grey and colour images are mixed."""
         kinds = {block.columns_key: block for block in self.stored.values()}
         lists = sorted((block.columns(folder) for block in kinds.values()), key=len, reverse=True)
+        return tuple(dict.fromkeys(name for names in lists for name in names))
+
+    def learning_columns(self, folder: DataFolder, pretrained: bool) -> tuple[str, ...]:
+        measured = self.columns(folder)
         described = (block.descriptions(folder) for block in self.stored.values() if pretrained)
         width = next((values.shape[1] for values in described if values is not None), 0)
-        measured = dict.fromkeys(name for names in lists for name in names)
-        return (*measured, *(f"{PRETRAINED}{number}" for number in range(width)))
+        return (*measured, *lighting_names(measured), *(f"{PRETRAINED}{n}" for n in range(width)))
 
     def features(
         self, folder: DataFolder, ordinals: Ints, columns: Sequence[str]
     ) -> NDArray[np.float32]:
         """A row per ordinal, with NaN for the features that a cell lacks."""
-        measured = tuple(name for name in columns if not name.startswith(PRETRAINED))
-        values, count = np.empty((len(ordinals), len(columns)), np.float32), len(measured)
+        plain = tuple(name for name in columns if not name.startswith(PRETRAINED))
+        values, count = np.empty((len(ordinals), len(columns)), np.float32), len(plain)
         for block, wanted, rows in self._by_block(ordinals):
-            own = block.features(folder)[rows]
-            values[wanted, :count] = _arranged(own, block.columns(folder), measured)
+            stored, names = block.features(folder), block.columns(folder)
+            own, lacking = stored[rows], np.full((len(rows), 1), np.nan, np.float32)
+            offered = np.hstack([own, lighting_of(own, stored, names), lacking])
+            values[wanted, :count] = offered.take(_places(names, plain), axis=1)
             described = block.descriptions(folder) if count < len(columns) else None
             values[wanted, count:] = np.nan if described is None else described[rows]
         return values
@@ -94,11 +100,8 @@ def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
     return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
 
 
-def _arranged(
-    values: NDArray[np.float32], have: Sequence[str], want: Sequence[str]
-) -> NDArray[np.float32]:
-    if have == want:
-        return values
-    index = {name: column for column, name in enumerate(have)}
-    padded = np.column_stack([values, np.full(len(values), np.nan, np.float32)])
-    return padded[:, [index.get(name, -1) for name in want]]
+@lru_cache(maxsize=16)
+def _places(stored: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
+    """Where each wanted column is among the stored ones and their lighting; -1 if it is not."""
+    index = {name: column for column, name in enumerate((*stored, *lighting_names(stored)))}
+    return [index.get(name, -1) for name in wanted]

@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 from sqlalchemy import select
 
 from celltally.db.tables import Audit
 from celltally.services import models
 from celltally.worker import learning, sweeping
-from tests.lab import API, true_stage
+from tests.lab import API, fields, true_stage, write_mask
 
 
 def unlabelled(lab):
@@ -115,6 +116,8 @@ def test_bad_audits_take_auto_accept_away(lab, monkeypatch):
     report = lab.get("/model")
     assert (report["auto_accepted"]["right"], report["auto_accepted"]["of"]) == (0, 4)
     assert report["discount"] < 0.9
+    lab.label(drawn[:4], lambda cell: sure[cell["id"]], recheck=True)
+    assert lab.get("/model")["auto_accepted"]["right"] == 0
     assert "auto" not in {cell["source"] for cell in lab.cells()}
 
 
@@ -163,3 +166,23 @@ def test_merging_stages_keeps_every_label(trained_lab):
     assert lab.counts()[0]["human"] == before["beginning"] + before["immature"]
     lab.work()
     assert (lab.get()["labels"], {c["stage"] for c in lab.cells()}) == (30, {"beginning", "mature"})
+
+
+def test_a_dimmer_plate_is_not_auto_accepted_until_it_has_labels(lab, tmp_path):
+    lab.label(lab.cells()[::2])
+    pixels = fields()[0].pixels[0].astype(int)
+    offset = int(np.median(pixels))  # the camera's, which does not dim
+    lab.import_(
+        write_mask(tmp_path, ((pixels + offset) // 2).astype(np.uint16), "B02_s1.tif", "dim")
+    )
+
+    def accepted(dim):
+        return [
+            c for c in unlabelled(lab) if c["source"] == "auto" and ("(2)" in c["image"]) == dim
+        ]
+
+    assert (len(accepted(dim=False)) > 10, accepted(dim=True)) == (True, [])
+    dim = [c | {"image": "B02_s1.tif"} for c in lab.cells() if "(2)" in c["image"]]
+    lab.label(dim[::2])
+    lab.work()
+    assert accepted(dim=True)

@@ -1,0 +1,41 @@
+"""How a cell was lit: the ground behind it, and how bright the cells imaged with it are.
+
+These columns never decide a stage. They only show when a cell comes from a dimmer or brighter
+plate than any labelled cell, which one cell's own brightness varies too much to show.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+LIGHTING = "lighting."
+COMPANIONS = 200  # enough for a median
+
+
+def lighting_names(columns: Sequence[str]) -> list[str]:
+    channels = [
+        m[1] for name in columns if (m := re.fullmatch(r"intensity\.cell\.(c\d+)\.net_mean", name))
+    ]
+    return [f"{LIGHTING}{kind}.{channel}" for kind in ("ground", "company") for channel in channels]
+
+
+def lighting_of(
+    cells: NDArray[np.float32], company: NDArray[np.float32], columns: tuple[str, ...]
+) -> NDArray[np.float32]:
+    """For rows of features, given all the rows that they were imaged with."""
+    means, nets = _sources(columns)
+    usual = np.median(company[:: 1 + len(company) // COMPANIONS][:, nets], axis=0)
+    return np.hstack([cells[:, means] - cells[:, nets], np.tile(usual, (len(cells), 1))])
+
+
+@lru_cache(maxsize=16)
+def _sources(columns: tuple[str, ...]) -> tuple[list[int], list[int]]:
+    channels = dict.fromkeys(name.rpartition(".")[2] for name in lighting_names(columns))
+    means, nets = (
+        [columns.index(f"intensity.cell.{c}.{kind}") for c in channels]
+        for kind in ("mean", "net_mean")
+    )
+    return means, nets
