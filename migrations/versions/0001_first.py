@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("model_id", LONG, nullable=True),
         sa.Column("pinned_id", LONG, nullable=True),
         sa.Column("audits_owed", sa.Double(), nullable=False),
+        sa.Column("audits_asked", LONG, nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
         sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
@@ -149,6 +150,8 @@ def upgrade() -> None:
         sa.Column("unit", sa.String(), nullable=True),
         sa.Column("role", sa.String(), nullable=True),
         sa.Column("replicate", sa.String(), nullable=True),
+        sa.Column("extra", sa.JSON(), nullable=False),
+        sa.Column("excluded", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_samples_project_id")
         ),
@@ -195,6 +198,7 @@ def upgrade() -> None:
         sa.Column("pixels_offset", LONG, nullable=False),
         sa.Column("one_cell", sa.Boolean(), nullable=False),
         sa.Column("survey", sa.JSON(), nullable=False),
+        sa.Column("excluded", sa.String(), nullable=True),
         sa.Column("set_id", LONG, nullable=True),
         sa.Column("outline_origin", sa.String(), nullable=False),
         sa.Column("outline_version", LONG, nullable=False),

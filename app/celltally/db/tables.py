@@ -84,7 +84,8 @@ class Project(Base):
     # key because models point back at projects.
     model_id: Mapped[int | None]
     pinned_id: Mapped[int | None]
-    audits_owed: Mapped[float] = mapped_column(default=0.0)
+    audits_owed: Mapped[float] = mapped_column(default=0.0)  # by the queue's own share
+    audits_asked: Mapped[int] = mapped_column(default=0)  # by a person, on top of that
     created_at: Mapped[Created]
 
     @property
@@ -154,6 +155,8 @@ class Sample(Base):
     unit: Mapped[str | None]
     role: Mapped[str | None]
     replicate: Mapped[str | None]
+    extra: Mapped[dict[str, Any]] = mapped_column(default=dict)  # the plate map's other columns
+    excluded: Mapped[str | None]  # the reason
 
 
 class ImageSet(Base):
@@ -211,6 +214,7 @@ class Image(Base):
     pixels_offset: Mapped[int]
     one_cell: Mapped[bool]
     survey: Mapped[dict[str, Any]]
+    excluded: Mapped[str | None]  # the reason
     set_id: Mapped[int | None] = mapped_column(ForeignKey("image_sets.id"), index=True)
     outline_origin: Mapped[str] = mapped_column(default="found")  # or mask, or edited
     outline_version: Mapped[int] = mapped_column(default=0)
