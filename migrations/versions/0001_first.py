@@ -267,6 +267,24 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_score_files_model_id"), "score_files", ["model_id"], unique=False)
     op.create_table(
+        "snapshots",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("job_id", LONG, nullable=False),
+        sa.Column("key", sa.String(), nullable=True),
+        sa.Column("taken_at", sa.Double(), nullable=True),
+        sa.Column("model_id", LONG, nullable=True),
+        sa.Column("contents", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_snapshots_model_id")),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_snapshots_project_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_snapshots")),
+        sa.UniqueConstraint("project_id", "name", name=op.f("uq_snapshots_project_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "uploads",
         sa.Column("import_id", LONG, nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -288,6 +306,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_cells")),
         sa.UniqueConstraint("image_id", "position", name=op.f("uq_cells_image_id_position")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "snapshot_blocks",
+        sa.Column("snapshot_id", LONG, nullable=False),
+        sa.Column("block_id", LONG, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["block_id"], ["blocks.id"], name=op.f("fk_snapshot_blocks_block_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["snapshot_id"], ["snapshots.id"], name=op.f("fk_snapshot_blocks_snapshot_id")
+        ),
+        sa.PrimaryKeyConstraint("snapshot_id", "block_id", name=op.f("pk_snapshot_blocks")),
+    )
+    op.create_index(
+        op.f("ix_snapshot_blocks_block_id"), "snapshot_blocks", ["block_id"], unique=False
     )
     op.create_table(
         "audits",

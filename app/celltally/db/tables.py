@@ -340,12 +340,35 @@ class Audit(_Offer, Base):
     created_at: Mapped[Created]
 
 
+class Snapshot(Base):
+    """Results that stay put. Its job fills in the last four columns, all from one moment."""
+
+    __tablename__ = "snapshots"
+    __table_args__ = (Unique("project_id", "name"), _FRESH_IDS)
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    job_id: Mapped[int]  # finished jobs are swept, so it has no foreign key
+    key: Mapped[str | None]
+    taken_at: Mapped[float | None]
+    model_id: Mapped[int | None] = mapped_column(ForeignKey("models.id"))
+    contents: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+
+class SnapshotBlock(Base):
+    """A snapshot shares the features of its cells with the project, as they are large."""
+
+    __tablename__ = "snapshot_blocks"
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    block_id: Mapped[int] = mapped_column(ForeignKey("blocks.id"), primary_key=True, index=True)
+
+
 class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = _FRESH_IDS
     id: Mapped[Id]
     project_id: Mapped[ProjectId]
-    kind: Mapped[str]  # import, segment, train, score or describe
+    kind: Mapped[str]  # import, segment, train, score, describe or snapshot
     lane: Mapped[str]
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     # waiting, running, done, failed or cancelled

@@ -13,7 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 Shelf = Literal[
-    "uploads", "pixels", "blocks", "columns", "descriptions", "models", "scores", "unfinished"
+    "uploads",
+    "pixels",
+    "blocks",
+    "columns",
+    "descriptions",
+    "models",
+    "scores",
+    "snapshots",
+    "unfinished",
 ]
 
 
