@@ -1,0 +1,61 @@
+"""Z′ for each plate and each of its positive controls."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from celltally.db.tables import Sample
+from celltally.services import samples
+from celltally.services.counts import CountRow, Counts
+from celltally.statistics.z_prime import FEWEST_WELLS, z_prime
+
+Well = Sequence[CountRow]  # a row for each stage
+
+
+@dataclass(frozen=True)
+class Assay:
+    plate: str
+    positive: str  # the positive control's treatment
+    positive_wells: int
+    negative_wells: int
+    z_prime: float | None
+    reason: str | None  # why there is none
+
+
+@dataclass(frozen=True)
+class ControlWells:
+    plate: str
+    treatment: str
+    positive: Sequence[Well]
+    negative: Sequence[Well]
+
+
+def control_wells(wells: Counts, known: Mapping[int, Sample]) -> list[ControlWells]:
+    """Positive controls are not pooled: the gap between two compounds is not noise."""
+    positive: dict[tuple[str, str], list[Well]] = defaultdict(list)
+    negative: dict[str, list[Well]] = defaultdict(list)
+    for index, sample_id in enumerate(wells.ids):
+        sample = known.get(sample_id or 0)
+        if sample and sample.role in ("positive", "negative") and not sample.excluded:
+            key = sample.plate, samples.treatment_name(sample) or "positive control"
+            among = positive[key] if sample.role == "positive" else negative[sample.plate]
+            among.append(list(wells.rows(slice(index, index + 1))))
+    return [ControlWells(*key, own, negative[key[0]]) for key, own in positive.items()]
+
+
+def assays(controls: Sequence[ControlWells], column: int) -> list[Assay]:
+    return [_assay(each, column) for each in controls]
+
+
+def _assay(wells: ControlWells, column: int) -> Assay:
+    positive, negative = _shares(wells.positive, column), _shares(wells.negative, column)
+    if min(len(positive), len(negative)) < FEWEST_WELLS:
+        value, reason = None, f"Z′ needs at least {FEWEST_WELLS} wells of each control."
+    else:
+        value = z_prime(positive, negative)
+        reason = "The two controls have the same share." if value is None else None
+    return Assay(wells.plate, wells.treatment, len(positive), len(negative), value, reason)
+
+
+def _shares(wells: Sequence[Well], column: int) -> list[float]:
+    return [share for well in wells if (share := well[column].fraction) is not None]

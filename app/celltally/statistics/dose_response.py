@@ -1,0 +1,199 @@
+"""The four-parameter logistic curve of a share against the dose, and its EC50.
+
+Given the midpoint and the slope, the two plateaus are a straight-line fit. So a grid over those two
+finds the best curve with no first guess, and is the midpoint's profile likelihood as well.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+FEWEST_DOSES = 5  # the control counts as one
+SLOPES = np.geomspace(0.4, 10, 14)
+MIDPOINTS = 120
+BEYOND = np.log(10)  # how far outside the tested doses a midpoint is looked for
+PLATEAU = 0.15  # the tested doses must come this near to both ends of the curve
+EXPLAINED = 0.8  # of the variation between the doses
+WELL_NOISE = 0.02  # added to p(1 - p), so that a share near 0 or 1 does not outweigh the rest
+
+
+class NoCurveError(Exception):
+    """The data do not support an EC50. The message says why."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    ec50: float
+    low: float  # its 95% interval
+    high: float
+    slope: float  # Hill's; above zero, whether the curve rises or falls
+    start: float  # the share with no dose
+    end: float  # the share that high doses approach
+
+    def at(self, doses: Floats) -> Floats:
+        risen = _rise(_logs(doses), np.log(self.ec50), self.slope)
+        return self.start + (self.end - self.start) * risen
+
+
+def fit_curve(doses: Floats, shares: Floats, replicates: NDArray[Any]) -> Curve:
+    """One entry for each replicate of each dose; the control has dose 0."""
+    if len(np.unique(doses)) < FEWEST_DOSES:
+        raise NoCurveError(f"A curve needs at least {FEWEST_DOSES} doses, counting the control.")
+    if np.ptp(shares) < 1e-9:
+        raise NoCurveError("The share is the same at every dose.")
+    series = _Series(_logs(doses), shares, np.ones(len(shares)))
+    grid = _Grid(series)
+    # A share varies most near one half, which is where the EC50 is read.
+    rough = series.fitted(*grid.best(grid.misfits(series))).clip(0, 1)
+    series = _Series(series.logs, shares, 1 / (rough * (1 - rough) + WELL_NOISE))
+    misfits = grid.misfits(series)
+    midpoint, slope = _polish(series, *grid.best(misfits))
+    _check(series, midpoint, slope)
+    low, high = _profile_interval(series, grid, misfits, midpoint, slope)
+    reach = _replicate_margin(series, replicates, midpoint, slope)
+    ends = np.exp([midpoint, min(low, midpoint - reach), max(high, midpoint + reach)]).tolist()
+    start, height = series.line(_rise(series.logs, midpoint, slope))
+    return Curve(ends[0], ends[1], ends[2], slope, start, start + height)
+
+
+def _logs(doses: Floats) -> Floats:
+    return np.log(np.maximum(doses, np.finfo(float).tiny))
+
+
+def _rise(logs: Floats, midpoint: Any, slope: Any) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(slope * (logs - midpoint) / 2))
+
+
+@dataclass(frozen=True)
+class _Series:
+    logs: Floats
+    shares: Floats
+    weights: Floats
+
+    @property
+    def freedom(self) -> int:
+        return len(self.shares) - 4
+
+    def centred(self, values: Floats) -> Floats:
+        return np.asarray(values - values @ self.weights / self.weights.sum())
+
+    def flat_misfit(self) -> float:
+        return float(self.centred(self.shares) ** 2 @ self.weights)
+
+    def line(self, risen: Floats) -> tuple[float, float]:
+        """The first plateau, and the step to the second."""
+        weighted = self.centred(risen) * self.weights
+        height = float(weighted @ self.shares / max(weighted @ risen, 1e-30))
+        return float((self.shares - height * risen) @ self.weights / self.weights.sum()), height
+
+    def fitted(self, midpoint: float, slope: float) -> Floats:
+        risen = _rise(self.logs, midpoint, slope)
+        start, height = self.line(risen)
+        return start + height * risen
+
+    def residuals(self, midpoint: float, slope: float) -> Floats:
+        return np.asarray((self.shares - self.fitted(midpoint, slope)) * np.sqrt(self.weights))
+
+    def misfit(self, midpoint: float, slope: float) -> float:
+        return float((self.residuals(midpoint, slope) ** 2).sum())
+
+
+class _Grid:
+    def __init__(self, series: _Series, midpoints: Floats | None = None) -> None:
+        levels, self._level_of = np.unique(series.logs, return_inverse=True)
+        if midpoints is None:
+            lowest = levels[int(levels[0] == _logs(np.zeros(1))[0])]
+            midpoints = np.linspace(lowest - BEYOND, levels[-1] + BEYOND, MIDPOINTS)
+        self.midpoints = midpoints
+        self._risen = _rise(levels, midpoints[:, None, None], SLOPES[:, None])
+
+    def misfits(self, series: _Series) -> Floats:
+        """The weighted sum of squared residuals: midpoints × slopes."""
+        weights = np.bincount(self._level_of, series.weights)
+        sums = np.bincount(self._level_of, series.weights * series.centred(series.shares))
+        risen = self._risen - (self._risen @ weights / weights.sum())[..., None]
+        explained = (risen @ sums) ** 2 / np.maximum(risen**2 @ weights, 1e-18)
+        return np.asarray(series.flat_misfit() - explained)
+
+    def best(self, misfits: Floats) -> tuple[float, float]:
+        midpoint, slope = np.unravel_index(misfits.argmin(), misfits.shape)
+        return float(self.midpoints[midpoint]), float(SLOPES[slope])
+
+
+def _polish(series: _Series, midpoint: float, slope: float) -> tuple[float, float]:
+    from scipy.optimize import leastsq
+
+    def bounded(guess: Floats) -> tuple[float, float]:
+        return float(guess[0]), float(min(max(guess[1], SLOPES[0]), SLOPES[-1]))
+
+    def residuals(guess: Floats) -> Floats:
+        return series.residuals(*bounded(guess))
+
+    return bounded(leastsq(residuals, [midpoint, slope], full_output=True, ftol=1e-5, maxfev=60)[0])
+
+
+def _check(series: _Series, midpoint: float, slope: float) -> None:
+    from scipy.special import fdtri
+
+    flat, misfit = series.flat_misfit(), series.misfit(midpoint, slope)
+    if (flat - misfit) / 3 <= fdtri(3, series.freedom, 0.95) * misfit / series.freedom:
+        raise NoCurveError("The dose has no steady effect that stands out from the scatter.")
+    level = np.unique(series.logs, return_inverse=True)[1]
+    sums = np.bincount(level, series.weights * series.centred(series.shares))
+    if flat - misfit < EXPLAINED * (sums**2 / np.bincount(level, series.weights)).sum():
+        raise NoCurveError("The shares do not follow one rising or falling curve.")
+    risen = _rise(series.logs, midpoint, slope)
+    if risen.max() < 1 - PLATEAU:
+        raise NoCurveError("The share reaches no plateau at the highest doses. Try higher ones.")
+    if risen.min() > PLATEAU:
+        raise NoCurveError("The share has no plateau at the lowest doses. Try lower ones.")
+
+
+def _profile_interval(
+    series: _Series, grid: _Grid, misfits: Floats, midpoint: float, slope: float
+) -> tuple[float, float]:
+    """The midpoints that an F-test does not reject, rounded outwards on a finer grid."""
+    from scipy.special import fdtri
+
+    allowance = 1 + fdtri(1, series.freedom, 0.95) / series.freedom
+    limit = series.misfit(midpoint, slope) * allowance
+    low, high = _span(grid.midpoints, misfits, limit, midpoint)
+    if high >= grid.midpoints[-1]:
+        raise NoCurveError("The share reaches no clear plateau at the highest doses.")
+    finer = _Grid(series, np.linspace(low, high, MIDPOINTS // 2))
+    low, high = _span(finer.midpoints, finer.misfits(series), limit, midpoint)
+    if low <= grid.midpoints[0] or midpoint < grid.midpoints[0] + BEYOND:
+        raise NoCurveError("Most of the change lies below the lowest dose. Try lower ones.")
+    return low, high
+
+
+def _span(midpoints: Floats, misfits: Floats, limit: float, best: float) -> tuple[float, float]:
+    kept = np.append(midpoints[misfits.min(axis=1) <= limit], best)
+    below, above = midpoints[midpoints < kept.min()], midpoints[midpoints > kept.max()]
+    return float(below.max(initial=midpoints[0])), float(above.min(initial=midpoints[-1]))
+
+
+def _replicate_margin(
+    series: _Series, replicates: NDArray[Any], midpoint: float, slope: float
+) -> float:
+    """From how far each replicate as a whole pulls the midpoint, since its wells move together."""
+    from scipy.special import stdtrit
+
+    names, replicate_of = np.unique(replicates, return_inverse=True)
+    # A replicate with a dose or two, such as another plate's control, says nothing of the EC50.
+    count = int((np.bincount(replicate_of) >= FEWEST_DOSES - 1).sum())
+    if count < 2:
+        return 0.0
+    risen = _rise(series.logs, midpoint, slope)
+    steepness = series.line(risen)[1] * risen * (1 - risen)
+    columns = [-slope * steepness, (series.logs - midpoint) * steepness, risen, 1 - risen]
+    jacobian = np.stack(columns, axis=1) * np.sqrt(series.weights)[:, None]
+    influence = np.linalg.pinv(jacobian)[0] * series.residuals(midpoint, slope)
+    pulls = np.bincount(replicate_of, influence, len(names))
+    margin = stdtrit(count - 1, 0.975) * np.sqrt(count / (count - 1) * pulls @ pulls)
+    # On a step between two doses the linear approximation fails, and the doses bound the EC50.
+    return float(min(margin, np.ptp(_Grid(series).midpoints) / 2))
