@@ -12,6 +12,7 @@ FILES_PER_IMPORT = 1_000_000
 UPLOAD_BYTES = 8 * 2**30  # one uploaded file
 REQUEST_BYTES = 8 * 2**20  # any other request body
 TABLE_BYTES = 256 * 2**20  # a table of labels or a plate map
+PLATE_MAP_ROWS = 200_000
 STAGES = 200
 NAME_LENGTH = 100
 QUEUE_BATCH = 1_000

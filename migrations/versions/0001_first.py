@@ -112,6 +112,27 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_imports_project_id"), "imports", ["project_id"], unique=False)
     op.create_table(
+        "layout_entries",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("plate", sa.String(), nullable=True),
+        sa.Column("well", sa.String(), nullable=True),
+        sa.Column("place", sa.String(), nullable=True),
+        sa.Column("treatment", sa.String(), nullable=True),
+        sa.Column("dose", sa.Double(), nullable=True),
+        sa.Column("unit", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=True),
+        sa.Column("replicate", sa.String(), nullable=True),
+        sa.Column("extra", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_layout_entries_project_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_layout_entries")),
+    )
+    op.create_index(
+        op.f("ix_layout_entries_project_id"), "layout_entries", ["project_id"], unique=False
+    )
+    op.create_table(
         "memberships",
         sa.Column("project_id", LONG, nullable=False),
         sa.Column("user_id", LONG, nullable=False),
@@ -198,6 +219,7 @@ def upgrade() -> None:
         sa.Column("pixels_offset", LONG, nullable=False),
         sa.Column("one_cell", sa.Boolean(), nullable=False),
         sa.Column("survey", sa.JSON(), nullable=False),
+        sa.Column("quality", sa.JSON(), nullable=False),
         sa.Column("excluded", sa.String(), nullable=True),
         sa.Column("set_id", LONG, nullable=True),
         sa.Column("outline_origin", sa.String(), nullable=False),

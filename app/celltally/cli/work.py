@@ -26,14 +26,16 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--masks", type=FOLDER, help="Label images of the cells, named after the images.")
 @click.option("--nucleus-masks", type=FOLDER, help="Label images of the nuclei.")
 @click.option("--labels", type=FILE, help="A table with image, x, y, label and optionally parent.")
+@click.option("--plate-map", type=FILE, help="What was done to each well, as a table or a grid.")
+@click.option("--plate", metavar="NAME", help="The plate that these images and this map are of.")
 def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
-    """Import images and labels, making PROJECT if it is new."""
+    """Import images, labels and plate maps, making PROJECT if it is new."""
     from celltally.cli.site import open_site, wait_for
     from celltally.services import imports, jobs, projects
     from celltally.worker.loop import Worker
 
-    if not (paths or given["labels"] or given["masks"] or given["nucleus_masks"]):
-        raise click.UsageError("Give the files or folders to import, or masks or labels.")
+    if not (paths or any(given[k] for k in ("labels", "plate_map", "masks", "nucleus_masks"))):
+        raise click.UsageError("Give the files or folders to import, or masks, labels or a map.")
     given |= {kind: given[kind].absolute() for kind in ("masks", "nucleus_masks") if given[kind]}
     options = imports.ImportOptions(paths=[path.absolute() for path in paths], **given)
     site = open_site()

@@ -159,6 +159,23 @@ class Sample(Base):
     excluded: Mapped[str | None]  # the reason
 
 
+class LayoutEntry(Base):
+    """A line of the plate map, from which samples are filled in. See `formats.plate_sheets.Key`."""
+
+    __tablename__ = "layout_entries"
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    plate: Mapped[str | None]
+    well: Mapped[str | None]
+    place: Mapped[str | None]
+    treatment: Mapped[str | None]
+    dose: Mapped[float | None]
+    unit: Mapped[str | None]
+    role: Mapped[str | None]
+    replicate: Mapped[str | None]
+    extra: Mapped[dict[str, Any]]
+
+
 class ImageSet(Base):
     """Images that belong together: outlined with one recipe and shown with one contrast."""
 
@@ -214,6 +231,7 @@ class Image(Base):
     pixels_offset: Mapped[int]
     one_cell: Mapped[bool]
     survey: Mapped[dict[str, Any]]
+    quality: Mapped[dict[str, Any]] = mapped_column(default=dict)  # see `imaging.quality`
     excluded: Mapped[str | None]  # the reason
     set_id: Mapped[int | None] = mapped_column(ForeignKey("image_sets.id"), index=True)
     outline_origin: Mapped[str] = mapped_column(default="found")  # or mask, or edited

@@ -7,6 +7,8 @@ the groups `channel`, `dye`, `z` and `varies` are one field.
 import re
 from dataclasses import dataclass
 
+from celltally.formats.wells import well_at
+
 DNA_STAINS = r"dapi|hoechst(?:[ _-]?\d{5})?|draq5|dna|nuclei|nucleus"
 STAINS = (
     rf"{DNA_STAINS}|e?[gycrb]fp|fitc|tritc|cy[2357](?:\.5)?|m?cherry|tdtomato|dsred|te?xa?s? ?red"
@@ -142,10 +144,9 @@ def _place(found: dict[str, str | None]) -> tuple[str | None, str | None, int | 
     """Plate, well and site, or none of them."""
     row, column = found.get("row") or "", _number(found.get("column")) or 0
     row_number = int(row) if row.isdecimal() else ord(row.upper() or "@") - ord("@")
-    if not (1 <= row_number <= 32 and 1 <= column <= 48):
+    if (well := well_at(row_number, column)) is None:
         return None, None, None
-    letters = "A" * (row_number > 26) + chr(ord("A") + (row_number - 1) % 26)
-    return found.get("plate"), f"{letters}{column:02}", _number(found.get("site"))
+    return found.get("plate"), well, _number(found.get("site"))
 
 
 def _number(digits: str | None) -> int | None:

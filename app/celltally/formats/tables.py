@@ -36,6 +36,7 @@ class Row(NamedTuple):
 class Sheet:
     rows: Iterator[Row]  # without the empty ones
     separator: str  # empty for a workbook
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class Table:
 
 def read_sheets(path: Path) -> list[Sheet]:
     """A text file's one sheet, or a workbook's visible sheets. The content decides which."""
-    content = _content(path)
+    return sheets_of(_content(path))
+
+
+def sheets_of(content: bytes) -> list[Sheet]:
     if content.startswith(b"PK\x03\x04"):
         return _workbook(content)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
@@ -185,7 +189,7 @@ def _workbook(content: bytes) -> list[Sheet]:
             _check_size(sum(member.file_size for member in archive.infolist()))
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        return [Sheet(iter(_sheet_rows(sheet)), "") for sheet in visible]
+        return [Sheet(iter(_sheet_rows(sheet)), "", sheet.title) for sheet in visible]
     except InputError:
         raise
     except Exception as error:  # openpyxl raises errors of every type on damaged bytes

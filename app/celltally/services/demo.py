@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Job
 from celltally.formats.csv_text import csv_lines
 from celltally.imaging.simulation import STAGES, SimulatedField, simulated_plate
-from celltally.services import imports, projects, samples, stages
+from celltally.services import imports, projects, stages
 from celltally.storage.folder import DataFolder, new_key
 
 NAME = "demo"
@@ -19,7 +19,6 @@ LABELS_PER_STAGE = 8
 
 @dataclass(frozen=True)
 class Plate:
-    fields: list[SimulatedField]
     uploads: list[tuple[str, imports.UploadRole, str]]  # name, role and key
 
 
@@ -29,17 +28,14 @@ def simulate(folder: DataFolder) -> Plate:
         (_file_name(field), "image", _tiff(field)) for field in fields
     ]
     files.append(("labels.csv", "labels", _first_labels(fields).encode()))
-    return Plate(fields, [(name, role, _upload(folder, data)) for name, role, data in files])
+    files.append(("plate map.csv", "plate_map", _plate_map(fields).encode()))
+    return Plate([(name, role, _upload(folder, data)) for name, role, data in files])
 
 
 def create(session: Session, plate: Plate) -> Job:
     project = projects.create_project(session, NAME)
     project.simulated = True
     stages.add_stages(session, project, [stages.StageSpec(name) for name in STAGES])
-    for field in plate.fields:
-        well = samples.ensure_well(session, project, "", field.well)
-        well.treatment, well.dose, well.unit = field.treatment, field.dose, "µM"
-        well.role, well.replicate = "dose" if field.dose else "negative", str(field.replicate)
     request = imports.begin(session, project, None, imports.ImportOptions())
     for upload in plate.uploads:
         imports.add_upload(session, project, request.id, *upload)
@@ -54,6 +50,11 @@ def _tiff(field: SimulatedField) -> bytes:
     buffer = BytesIO()
     tifffile.imwrite(buffer, field.pixels[0])
     return buffer.getvalue()
+
+
+def _plate_map(fields: list[SimulatedField]) -> str:
+    wells = dict.fromkeys((f.well, f.treatment, f.dose, "µM", f.replicate) for f in fields)
+    return csv_lines([("well", "treatment", "dose", "unit", "replicate"), *wells])
 
 
 def _first_labels(fields: list[SimulatedField]) -> str:

@@ -14,8 +14,9 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload, User
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from celltally.services import jobs
+from celltally.services.names import clean_name
 
-UploadRole = Literal["image", "labels", "masks", "nucleus_masks"]
+UploadRole = Literal["image", "labels", "plate_map", "masks", "nucleus_masks"]
 # failed: could not be read; unmatched: a point that became no label; skipped: no image;
 # duplicate: imported before; note: anything else worth knowing.
 NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
@@ -25,6 +26,8 @@ class ImportOptions(BaseModel, frozen=True):
     paths: list[Path] = []  # on the server's disk
     within: Path | None = None  # links that lead out of this folder are not followed
     labels: Path | None = None
+    plate_map: Path | None = None
+    plate: str | None = None  # the name of the plate that all its wells are on
     masks: Path | None = None
     nucleus_masks: Path | None = None
     nucleus_channel: str | None = None  # a name, or a number from 1
@@ -49,6 +52,8 @@ class Report:
 
 
 def begin(session: Session, project: Project, user: User | None, options: ImportOptions) -> Import:
+    if options.plate is not None:
+        options = options.model_copy(update={"plate": clean_name(options.plate, "plate")})
     row = Import(
         project_id=project.id,
         user_id=user.id if user else None,

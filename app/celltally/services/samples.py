@@ -4,6 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project, Sample
+from celltally.formats import conditions
 
 
 def by_id(session: Session, project: Project) -> dict[int, Sample]:
@@ -25,9 +26,4 @@ def well_name(sample: Sample | None) -> str | None:
 
 
 def treatment_name(sample: Sample | None) -> str | None:
-    """Each dose is a treatment of its own."""
-    if sample is None or sample.treatment is None:
-        return None
-    if not sample.dose:
-        return sample.treatment
-    return f"{sample.treatment} {sample.dose:g} {sample.unit or ''}".strip()
+    return conditions.treatment_name(sample.treatment, sample.dose, sample.unit) if sample else None

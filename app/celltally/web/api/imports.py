@@ -23,6 +23,7 @@ class NewImport(BaseModel):
         None, coerce_numbers_to_str=True, description="A name, or a number from 1."
     )
     one_cell_per_image: bool = False
+    plate: str | None = Field(None, description="The plate that its images and its map are of.")
 
 
 class NoteAnswer(Answer):

@@ -9,7 +9,8 @@ from celltally.services.imports import ImportOptions
 from celltally.worker.importing.cells import find_cells
 from celltally.worker.importing.channels import settle_channels
 from celltally.worker.importing.files import drop_unfinished, read_sources
-from celltally.worker.importing.plates import separate_plates
+from celltally.worker.importing.plate_maps import lay_out
+from celltally.worker.importing.plates import name_plate, separate_plates
 from celltally.worker.importing.points import import_points
 from celltally.worker.importing.sets import sort_into_sets
 from celltally.worker.importing.sources import list_sources
@@ -29,14 +30,18 @@ def run_import(run: Run) -> None:
         raise InputError("No images were found. celltally reads TIFF, PNG, JPEG and BMP.")
     read_sources(run, request.id, sources.grouping, options)
     try:
+        if options.plate:
+            name_plate(run, request.id, options.plate)
         settle_channels(run, request.id, options.nucleus_channel)
     except InputError:
         drop_unfinished(run, keep=None)
         raise
-    separate_plates(run, request.id)
+    if not options.plate:
+        separate_plates(run, request.id)
     sort_into_sets(run, request.id)
     find_cells(run, request.id, sources.masks)
     drop_unfinished(run, keep=None)
+    lay_out(run, request.id, sources, options.plate)
     for file in sources.labels:
         import_points(run, request.id, file)
     with run.write() as session:

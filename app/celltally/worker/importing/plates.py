@@ -8,11 +8,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project, Sample
+from celltally.errors import InputError
 from celltally.services import imports, samples
 from celltally.services.imports import Note
 from celltally.worker.run import Run
 
 CLASH = "Another image has this name, so this import's wells are the plate “{}”."
+SEVERAL = "These files are from several plates. Import each by itself, or give no plate name."
 Placed = Sequence[tuple[Image, Sample]]
 
 
@@ -32,6 +34,18 @@ def separate_plates(run: Run, import_id: int) -> None:
                 imports.add_notes(session, import_id, [Note("note", file, CLASH.format(name))])
             if name != plate:
                 _move(session, project, new, name)
+
+
+def name_plate(run: Run, import_id: int, name: str) -> None:
+    """Put the import's wells on the plate that a person named, unless they are several plates."""
+    with run.write() as session:
+        project = run.project(session)
+        placed = select(Image, Sample).join(Sample).where(Sample.well.is_not(None))
+        new = [(i, s) for i, s in session.execute(placed.where(Image.import_id == import_id))]
+        homes = {(sample.plate, sample.well) for _, sample in new}
+        if len(homes) > len({well for _, well in homes}):
+            raise InputError(SEVERAL)
+        _move(session, project, new, name)
 
 
 def _name_so_far(run: Run, plate: str, new: Placed, older: Placed) -> str:

@@ -18,9 +18,11 @@ class Sources:
     grouping: Grouping
     labels: list[SourceFile]
     masks: dict[MaskKind, list[SourceFile]]  # only the kinds that were given
+    plate_maps: list[SourceFile]
 
     def __bool__(self) -> bool:
-        return bool(self.grouping.fields or self.grouping.problems or self.labels or self.masks)
+        images = self.grouping.fields or self.grouping.problems
+        return bool(images or self.labels or self.masks or self.plate_maps)
 
 
 def list_sources(folder: DataFolder, options: ImportOptions, uploads: Sequence[Upload]) -> Sources:
@@ -43,8 +45,12 @@ def list_sources(folder: DataFolder, options: ImportOptions, uploads: Sequence[U
     outside = {file for file in found if root and not file.path.resolve().is_relative_to(root)}
     grouping = group_fields([file for file in found if file not in outside] + uploaded("image"))
     grouping.problems.extend((file.name, OUTSIDE) for file in outside)
-    labels = [SourceFile(options.labels, options.labels.name)] if options.labels else []
-    return Sources(grouping, labels + uploaded("labels"), masks)
+    labels = _given(options.labels) + uploaded("labels")
+    return Sources(grouping, labels, masks, _given(options.plate_map) + uploaded("plate_map"))
+
+
+def _given(path: Path | None) -> list[SourceFile]:
+    return [SourceFile(path, path.name)] if path else []
 
 
 def _mask_files(folder: Path, image_paths: Sequence[Path]) -> list[SourceFile]:

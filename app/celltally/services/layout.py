@@ -1,0 +1,176 @@
+"""The experiment's layout. What people said is kept, so it also reaches images that come later."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, fields
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+from sqlalchemy import delete, exists, insert, select, update
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Image, LayoutEntry, Project, Sample
+from celltally.formats.conditions import Condition, harmonised
+from celltally.formats.plate_sheets import Key
+from celltally.services import samples
+from celltally.services.names import folded
+
+Entries = dict[Key, Condition]
+_PARTS = [part.name for part in fields(Condition)]
+
+
+def condition_of(row: Sample | LayoutEntry) -> Condition:
+    return Condition(*(getattr(row, part) for part in _PARTS))
+
+
+def entries(session: Session, project: Project) -> Entries:
+    rows = select(LayoutEntry).filter_by(project_id=project.id).order_by(LayoutEntry.id)
+    return {Key(r.plate, r.well, r.place): condition_of(r) for r in session.scalars(rows)}
+
+
+def save(session: Session, project: Project, layout: Entries) -> None:
+    """Replace the whole layout."""
+    session.execute(delete(LayoutEntry).filter_by(project_id=project.id))
+    if rows := [{"project_id": project.id, **k._asdict(), **asdict(c)} for k, c in layout.items()]:
+        session.execute(insert(LayoutEntry).execution_options(render_nulls=True), rows)
+    apply(session, project, layout)
+
+
+def with_map(layout: Entries, new: Entries, imaged: Collection[str]) -> Entries:
+    """A map replaces the plates that it names; if it names none, all of them."""
+    named = {key.plate for key in new if key.well}
+    places = {folded(key.place) for key in new if key.place}
+    earlier = match_plates(imaged, layout)
+    replaced = {earlier[p] for p, own in match_plates(imaged, new).items() if own is not None}
+    replaced = (replaced | named) - {None}
+
+    def stays(key: Key) -> bool:
+        if key.place:
+            return folded(key.place) not in places
+        return None not in named and key.plate not in replaced
+
+    return {key: condition for key, condition in layout.items() if stays(key)} | new
+
+
+def on_plates(new: Entries, plates: Collection[str]) -> Entries:
+    """Keep a map that names no plate to these."""
+    return {
+        key._replace(plate=plate) if key.well and key.plate is None else key: condition
+        for plate in plates
+        for key, condition in new.items()
+    }
+
+
+def match_plates(imaged: Collection[str], layout: Entries) -> dict[str, str | None]:
+    """For each plate with images, its name in the layout; None if only the common map applies."""
+    named = {key.plate for key in layout if key.plate is not None}
+    loosely = defaultdict(set)
+    for name in named:
+        loosely[_loose(name)].add(name)
+    matches = {}
+    for plate in imaged:
+        # Harmony's folders are named `barcode__date`.
+        guesses = (plate, plate.rpartition("/")[2], plate.partition("__")[0])
+        found = next(filter(None, (loosely[_loose(guess)] for guess in guesses)), set())
+        found = {plate} if plate in named else found - set(imaged)
+        matches[plate] = min(found) if len(found) == 1 else None
+    if list(imaged) == [""] and len(named) == 1:
+        matches[""] = min(named)
+    return matches
+
+
+def _loose(plate: str) -> str:
+    """`Plate 1`, `plate_01` and `1` are alike, as are barcodes that lost their leading zeros."""
+    words = re.findall(r"\d+|[^\W\d_]+", folded(plate).removeprefix("plate"))
+    return " ".join(word.lstrip("0") or "0" for word in words) or plate
+
+
+def image_rows(session: Session, project: Project) -> Sequence[Any]:
+    columns = select(Image.id, Image.name, Image.files, Image.origin, Image.sample_id)
+    return session.execute(columns.filter_by(project_id=project.id).order_by(Image.id)).all()
+
+
+def path_of(image: Any, name: str | None = None) -> str:
+    """Its name, behind that of the folder that was imported, where that is known."""
+    root, found, rest = unquote(image.origin).rpartition(f"/{image.files[0]}")
+    top = f"{root.rpartition('/')[2]}/" if found and not rest else ""
+    return top + (name or image.name)
+
+
+class Placement:
+    """Which entry of a layout speaks of which image."""
+
+    def __init__(self, layout: Entries, images: Sequence[Any], known: Mapping[int, Sample]) -> None:
+        self.conditions = dict(zip(layout, harmonised(list(layout.values())), strict=True))
+        self.wells: dict[tuple[str, str], list[Any]] = defaultdict(list)
+        self.loose = []  # the images on no plate
+        for image in images:
+            sample = known.get(image.sample_id)
+            (
+                self.wells[sample.plate, sample.well] if sample and sample.well else self.loose
+            ).append(image)
+        self.plates = match_plates({plate for plate, _ in self.wells}, layout)
+        self._places = {folded(key.place): key for key in layout if key.place}
+
+    def of_well(self, plate: str, well: str) -> Key | None:
+        """Failing an entry of its own, that of its images, if they agree."""
+        if (key := Key(self.plates.get(plate), well)) in self.conditions:
+            return key
+        keys = list(filter(None, map(self.of_image, self.wells.get((plate, well), ()))))
+        agree = all(self.conditions[key] == self.conditions[keys[0]] for key in keys)
+        return keys[0] if keys and agree else None
+
+    def of_image(self, image: Any) -> Key | None:
+        if not self._places:
+            return None
+        return next(filter(None, map(self._places.get, _names_for(image))), None)
+
+    def condition(self, key: Key | None) -> Condition:
+        return self.conditions[key] if key else Condition()
+
+
+def _names_for(image: Any) -> Iterator[str]:
+    """What a table may call an image or its folders, the most exact first."""
+    files = [PurePosixPath(folded(path_of(image, name))) for name in (image.name, *image.files)]
+    for path in (*files, *(file.parent / file.stem for file in files), *files[0].parents):
+        yield from ("/".join(path.parts[start:]) for start in range(len(path.parts)))
+
+
+def placement(session: Session, project: Project, layout: Entries) -> Placement:
+    return Placement(layout, image_rows(session, project), samples.by_id(session, project))
+
+
+def apply(session: Session, project: Project, layout: Entries) -> None:
+    """Give every well, and every image on no plate, what the layout says of it."""
+    placed, known = placement(session, project, layout), samples.by_id(session, project).values()
+    for sample in known:
+        if sample.well:
+            condition = placed.condition(placed.of_well(sample.plate, sample.well))
+            for part in _PARTS:
+                setattr(sample, part, getattr(condition, part))
+    dishes = {repr(condition_of(sample)): sample for sample in known if not sample.well}
+    moves = [
+        {"id": image.id, "sample_id": sample_id}
+        for image in placed.loose
+        if (sample_id := _dish(session, project, placed.condition(placed.of_image(image)), dishes))
+        != image.sample_id
+    ]
+    if moves:
+        session.execute(update(Image), moves)
+    unused = Sample.well.is_(None) & ~exists().where(Image.sample_id == Sample.id)
+    session.execute(delete(Sample).where(Sample.project_id == project.id, unused))
+
+
+def _dish(
+    session: Session, project: Project, condition: Condition, dishes: dict[str, Sample]
+) -> int | None:
+    """Images on no plate that had the same done to them are one sample."""
+    if condition == Condition():
+        return None
+    if (name := repr(condition)) not in dishes:
+        dishes[name] = Sample(project_id=project.id, **asdict(condition))
+        session.add(dishes[name])
+        session.flush()
+    return dishes[name].id
