@@ -1,25 +1,30 @@
-"""Commands that only read: `export` and `inspect`."""
+"""Commands that give results: `export`, `snapshot` and `inspect`."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import TYPE_CHECKING
+from zipfile import ZipFile
 
 import click
 
-from celltally.errors import InputError
+from celltally.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
+    from celltally.formats.figure_files import Format
     from celltally.services.counts import By
+
+TABLES = ("cells", "counts", "features", "labels", "comparisons", "curves", "z-prime", "exclusions")
+FIGURES = ("bars", "replicates", "heatmap", "doses")
 
 
 @click.command()
 @click.argument("name", metavar="PROJECT")
-@click.argument("what", type=click.Choice(["cells", "counts", "features", "labels", "masks"]))
+@click.argument("what", type=click.Choice([*TABLES, *FIGURES, "workbook", "report", "masks"]))
 @click.option(
     "--out", required=True, type=click.Path(allow_dash=True), help="- is standard output."
 )
@@ -29,27 +34,66 @@ if TYPE_CHECKING:
     default="project",
     help="How counts are grouped.",
 )
-def export(name: str, what: str, out: str, by: By) -> None:
-    """Write PROJECT's results as CSV, or its masks into a folder."""
+@click.option("--stage", help="Of a figure. Default: the first; for a heatmap, the cell number.")
+@click.option("--snapshot", metavar="NAME", help="Take it from this snapshot.")
+def export(name: str, what: str, out: str, by: By, stage: str | None, snapshot: str | None) -> None:
+    """Write a table as CSV, a figure as SVG or PNG, the workbook, the report or the masks."""
     from celltally.cli.site import open_site
-    from celltally.services import exports, masks, projects
+    from celltally.services import projects, snapshots
+    from celltally.services.exports import Export
 
+    wanted = Export(what, by, stage, _figure_format(out) if what in FIGURES else "svg")
     site = open_site()
     with site.database.read() as session:
         project = projects.get_project(session, name)
+        pieces = snapshots.download(session, site.folder, project, wanted, snapshot).pieces
         if what == "masks":
-            for file_name, tiff in masks.mask_files(session, site.folder, project):
-                with _whole_or_not_at_all(str(Path(out, file_name))) as path:
-                    Path(path).write_bytes(tiff)
-            return
-        pieces = {
-            "cells": exports.cells_csv(session, site.folder, project),
-            "counts": exports.counts_csv(session, site.folder, project, by),
-            "features": exports.features_csv(session, site.folder, project),
-            "labels": exports.labels_csv(session, project),
-        }[what]
-        with _whole_or_not_at_all(out) as path, click.open_file(path, "wb") as file:
-            file.writelines(piece.encode() for piece in pieces)
+            _unpack(pieces, out)
+        else:
+            _write(pieces, out)
+
+
+def _figure_format(out: str) -> Format:
+    suffix = Path(out).suffix.lower()
+    if suffix not in ("", ".svg", ".png"):
+        raise click.UsageError("A figure's file name must end in .svg or .png.")
+    return "png" if suffix == ".png" else "svg"
+
+
+def _write(pieces: Iterable[bytes], out: str) -> None:
+    with _whole_or_not_at_all(out) as path, click.open_file(path, "wb") as file:
+        file.writelines(pieces)
+
+
+def _unpack(pieces: Iterable[bytes], folder: str) -> None:
+    with TemporaryFile() as file:
+        file.writelines(pieces)
+        with ZipFile(file) as archive:
+            for name in archive.namelist():
+                _write([archive.read(name)], str(Path(folder, name)))
+
+
+@click.command()
+@click.argument("name", metavar="PROJECT")
+@click.argument("title", metavar="NAME")
+def snapshot(name: str, title: str) -> None:
+    """Keep PROJECT's results as they are now, for `export --snapshot NAME`."""
+    from celltally.cli.site import open_site, wait_for
+    from celltally.services import projects, snapshots
+    from celltally.worker.loop import Worker
+
+    site = open_site()
+    with site.database.write() as session:
+        project = projects.get_project(session, name)
+        asked = snapshots.ask(session, project, title)
+    with Worker(site, project.id):
+        try:
+            wait_for(site, asked.job_id)
+        except BaseException:  # left waiting, it would be taken of some later moment
+            with suppress(NotFoundError), site.database.write() as session:
+                snapshots.remove(session, project, asked.id)
+            raise
+    click.echo(f"Took the snapshot “{asked.name}”.")
 
 
 @contextmanager

@@ -3,10 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 # Text that looks guarded already is guarded again, so that undoing is exact.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
 
 
 def as_text(value: str) -> str:
@@ -26,3 +34,10 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> str:
         [as_text(v) if isinstance(v, str) else v for v in row] for row in rows
     )
     return out.getvalue()
+
+
+def csv_pieces(table: Table) -> Iterator[str]:
+    yield csv_lines([table.columns])
+    rows = iter(table.rows)
+    while piece := csv_lines(islice(rows, 10_000)):
+        yield piece

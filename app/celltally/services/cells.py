@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -31,15 +32,19 @@ class CellRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
+    """The cells of some images, by column."""
+
     catalogue: Catalogue
-    cells: Sequence[CellRow]
+    ids: Sequence[int]
+    records: NDArray[Any]  # CELL_RECORD
+    calls: Calls
 
 
 class CellReader:
     """Everything that it returns comes from one model version and one state of the labels."""
 
     def __init__(self, session: Session, folder: DataFolder, project: Project) -> None:
-        self._session, self._project = session, project
+        self._session, self._folder, self._project = session, folder, project
         self._predictions = models.predictions(session, folder, project)
         self.catalogue = self._predictions.catalogue
         self._people = labels.labelled(session, project)
@@ -47,31 +52,27 @@ class CellReader:
         self._names = {stage.id: stage.name for stage in stages.list_stages(session, project)}
 
     def of_image(self, image: Image) -> list[CellRow]:
-        return self._rows(image.id, image.id)
+        part = self._read(self.catalogue.select(self.catalogue.images == image.id))
+        places, calls = part.records[["number", "x", "y", "on_border"]].tolist(), part.calls
+        confidence = np.where(np.isnan(calls.confidence), None, calls.confidence)  # type: ignore[call-overload]
+        columns = (part.ids, places, calls.stages.tolist(), calls.sources.tolist(), confidence)
+        return [
+            CellRow._make((id_, image.id, *place, self._names.get(stage), SOURCES[source], sure))
+            for id_, place, stage, source, sure in zip(*columns, strict=True)
+        ]
 
     def parts(self, cells: int) -> Iterator[Part]:
-        for part in self.catalogue.split(cells):
-            yield Part(part, self._rows(int(part.images[0]), int(part.images[-1])))
+        return map(self._read, self.catalogue.split(cells))
 
-    def _rows(self, first_image: int, last_image: int) -> list[CellRow]:
-        ours = select(Image.id).where(
-            in_project(self._project), Image.id.between(first_image, last_image)
-        )
-        query = select(Cell.id, Cell.image_id, Cell.number, Cell.x, Cell.y, Cell.on_border).where(
-            Cell.image_id.in_(ours), Cell.position.is_not(None)
-        )
-        rows = (
-            self._session.connection().execute(query.order_by(Cell.image_id, Cell.position)).all()
-        )
-        start = int(self.catalogue.starts[np.searchsorted(self.catalogue.images, first_image)])
-        calls = self._calls(start, len(rows))
-        confidence = np.where(np.isnan(calls.confidence), None, calls.confidence)  # type: ignore[call-overload]
-        return [
-            CellRow(*row, self._names.get(stage), SOURCES[source], sureness)
-            for row, stage, source, sureness in zip(
-                rows, calls.stages.tolist(), calls.sources.tolist(), confidence, strict=True
-            )
-        ]
+    def _read(self, part: Catalogue) -> Part:
+        """Only the ids come from the database: its rows cost far more than a block's."""
+        first, last = int(part.images[0]), int(part.images[-1])
+        ours = select(Image.id).where(in_project(self._project), Image.id.between(first, last))
+        query = select(Cell.id).where(Cell.image_id.in_(ours), Cell.position.is_not(None))
+        ids = self._session.connection().scalars(query.order_by(Cell.image_id, Cell.position)).all()
+        start = int(self.catalogue.starts[np.searchsorted(self.catalogue.images, first)])
+        records = part.records(self._folder, np.arange(part.cell_count))
+        return Part(part, ids, records, self._calls(start, part.cell_count))
 
     def _calls(self, start: int, count: int) -> Calls:
         calls = self._predictions.calls(np.arange(start, start + count))

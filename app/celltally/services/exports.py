@@ -1,108 +1,89 @@
-"""Results as CSV text, a piece at a time so that memory stays flat."""
+"""Every export by name. The pages, REST, the command line and snapshots all take them from here."""
 
-from collections.abc import Iterator
-from dataclasses import fields
-from datetime import UTC, datetime
-from operator import attrgetter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, get_args
 
-import numpy as np
-from sqlalchemy import select
-from sqlalchemy.orm import Session, aliased
+from celltally.errors import NotFoundError
+from celltally.formats.archives import zip_stream
+from celltally.formats.csv_text import csv_pieces
+from celltally.formats.figure_files import Format
+from celltally.formats.workbook import workbook
+from celltally.services import cell_tables, figures, masks, report, result_tables
+from celltally.services.counts import By
+from celltally.services.names import folded
+from celltally.services.results import Results
 
-from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
-from celltally.formats.csv_text import csv_lines
-from celltally.services import counts, samples
-from celltally.services.cells import CellReader, CellRow
-from celltally.services.images import in_project
-from celltally.storage.folder import DataFolder
-
-CELL_COLUMNS = (
-    *("cell", "image", "x", "y", "stage", "source", "confidence", "well", "treatment"),
-    *("plate", "mask_number", "on_border"),
-)
-
-
-def cells_csv(session: Session, folder: DataFolder, project: Project) -> Iterator[str]:
-    """The cells that count: those on the border are left out if the project says so."""
-    yield csv_lines([CELL_COLUMNS])
-    lines = _CellLines(session, project)
-    for part in CellReader(session, folder, project).parts(20_000):
-        counted = (cell for cell in part.cells if project.count_border or not cell.on_border)
-        yield "".join(f"{lines.of(cell)}\r\n" for cell in counted)
+FIGURES: tuple[figures.Kind, ...] = get_args(figures.Kind)
+TABLES = {
+    "comparisons": result_tables.comparisons,
+    "curves": result_tables.curves,
+    "z-prime": result_tables.z_prime,
+    "exclusions": result_tables.exclusions,
+}
+SUFFIXES = {"workbook": "xlsx", "report": "html", "masks": "zip", "nucleus-masks": "zip"}
 
 
-def features_csv(session: Session, folder: DataFolder, project: Project) -> Iterator[str]:
-    reader, lines = CellReader(session, folder, project), _CellLines(session, project)
-    columns = reader.catalogue.columns(folder)
-    yield csv_lines([(*CELL_COLUMNS, *columns)])
-    numbers = ",%.9g" * len(columns)  # nine digits give a 32-bit float back exactly
-    for part in reader.parts(2_000):
-        values = part.catalogue.features(folder, np.arange(len(part.cells)), columns)
-        yield "".join(
-            f"{lines.of(cell)}{(numbers % tuple(row.tolist())).replace('nan', '')}\r\n"
-            for cell, row in zip(part.cells, values, strict=True)
-        )
+@dataclass(frozen=True)
+class Export:
+    what: str
+    by: By = "project"  # of counts
+    stage: str | None = None  # of a figure
+    format: Format = "svg"
+
+    @property
+    def file_name(self) -> str:
+        if self.what == "counts":
+            return f"counts-by-{self.by}.csv"
+        if self.what in FIGURES:
+            return f"{self.what}{f'-{self.stage}' if self.stage else ''}.{self.format}"
+        return f"{self.what}.{SUFFIXES.get(self.what, 'csv')}"
+
+    def among(self, stages: Sequence[str]) -> Self:
+        """With its stage spelt as in this list. A figure that needs one defaults to the first."""
+        if self.what not in figures.OF_A_STAGE or (self.what == "heatmap" and not self.stage):
+            return replace(self, stage=None)
+        for name in stages:
+            if not self.stage or folded(name) == folded(self.stage):
+                return replace(self, stage=name)
+        raise NotFoundError(f"There is no stage named “{self.stage}”.")
 
 
-def counts_csv(
-    session: Session, folder: DataFolder, project: Project, by: counts.By
-) -> Iterator[str]:
-    columns = [field.name for field in fields(counts.CountRow)]
-    yield csv_lines([columns])
-    table = counts.count(session, folder, project, by)
-    for start in range(0, len(table.groups), 2_000):
-        yield csv_lines(map(attrgetter(*columns), table.rows(slice(start, start + 2_000))))
+def all_exports(stages: Sequence[str]) -> list[Export]:
+    drawn = [("bars", None), ("heatmap", None)]
+    drawn += [(kind, stage) for kind in figures.OF_A_STAGE for stage in stages]  # type: ignore[misc]
+    return [
+        *(Export("counts", by) for by in get_args(By)),
+        *(Export(kind, stage=stage, format=f) for kind, stage in drawn for f in get_args(Format)),
+        *map(Export, (*TABLES, "cells", "labels", "features", *SUFFIXES)),
+    ]
 
 
-def labels_csv(session: Session, project: Project) -> Iterator[str]:
-    """Each labelled cell's standing label, in the form that an import of points takes."""
-    yield csv_lines([("image", "x", "y", "label", "parent", "cell", "labeller", "time")])
-    parent = aliased(Stage)
-    columns = (Image.name, Cell.x, Cell.y, Stage.name, parent.name, Cell.id, User.name)
-    query = (
-        select(*columns, Label.created_at)
-        .join_from(Vote, Cell)
-        .join(Image)
-        .join(Stage, Stage.id == Vote.stage_id)
-        .outerjoin(parent, parent.id == Stage.parent_id)
-        .join(User, User.id == Vote.user_id)
-        .join(Label, Label.id == Vote.label_id)
-        .where(Vote.project_id == project.id, Cell.position.is_not(None))
-    )
-    latest = {row.id: row for row in session.execute(query.order_by(Cell.id, Vote.label_id))}
-    yield csv_lines((*row[:-1], _timestamp(row[-1])) for row in latest.values())
+def content(results: Results, export: Export) -> Iterator[bytes]:
+    """Made while it is read. `export` has been through `among`."""
+    session, folder, project, what = results.session, results.folder, results.project, export.what
+    if what in FIGURES:
+        yield figures.figure(results, what, export.stage, export.format)
+    elif what == "workbook":
+        yield workbook(result_tables.sheets(results))
+    elif what == "report":
+        yield report.report(results).encode()
+    elif what in ("masks", "nucleus-masks"):
+        yield from zip_stream(masks.mask_files(session, folder, project, what != "masks"))
+    else:
+        yield from map(str.encode, _csv(results, export))
 
 
-def _timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
-
-
-class _CellLines:
-    """Text is quoted once per image and stage, not once per cell."""
-
-    def __init__(self, session: Session, project: Project) -> None:
-        places: dict[int | None, str] = {
-            id_: _quoted(sample.well, samples.treatment_name(sample), sample.plate)
-            for id_, sample in samples.by_id(session, project).items()
-        }
-        rows = session.execute(
-            select(Image.id, Image.name, Image.sample_id).where(in_project(project))
-        )
-        self._images = {
-            id_: (_quoted(name), places.get(sample, ",,")) for id_, name, sample in rows
-        }
-        names = session.scalars(select(Stage.name).filter_by(project_id=project.id))
-        self._stages: dict[str | None, str] = {None: "", **{name: _quoted(name) for name in names}}
-
-    def of(self, cell: CellRow) -> str:
-        id_, image_id, number, x, y, on_border, stage, source, confidence = cell
-        image, place = self._images[image_id]
-        sureness = "" if confidence is None else f"{confidence:.7f}"
-        return (
-            f"{id_},{image},{x},{y},{self._stages[stage]},{source},{sureness},"
-            f"{place},{number},{on_border:d}"
-        )
-
-
-def _quoted(*values: str | None) -> str:
-    return csv_lines([values]).rstrip("\r\n")
+def _csv(results: Results, export: Export) -> Iterator[str]:
+    session, folder, project = results.session, results.folder, results.project
+    makers: dict[str, Callable[[], Iterator[str]]] = {
+        "cells": lambda: cell_tables.cells_csv(session, folder, project),
+        "features": lambda: cell_tables.features_csv(
+            folder, *cell_tables.measured(session, folder, project)
+        ),
+        "labels": lambda: cell_tables.labels_csv(session, project),
+        "counts": lambda: csv_pieces(result_tables.counts(results, export.by)),
+    }
+    if export.what in TABLES:
+        return csv_pieces(TABLES[export.what](results))
+    return makers[export.what]()

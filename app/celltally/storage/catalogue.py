@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from celltally.learning.learners import PRETRAINED
 from celltally.learning.lighting import lighting_names, lighting_of
-from celltally.storage.blocks import StoredBlock
+from celltally.storage.blocks import CELL_RECORD, StoredBlock
 from celltally.storage.folder import DataFolder
 
 Ints = NDArray[np.int64]
@@ -81,10 +81,14 @@ class Catalogue:
         return values
 
     def on_border(self, folder: DataFolder, ordinals: Ints) -> NDArray[np.bool_]:
-        flags = np.empty(len(ordinals), np.bool_)
+        return self.records(folder, ordinals)["on_border"].copy()
+
+    def records(self, folder: DataFolder, ordinals: Ints) -> NDArray[Any]:
+        """A CELL_RECORD for each ordinal."""
+        records = np.empty(len(ordinals), CELL_RECORD)
         for block, wanted, rows in self._by_block(ordinals):
-            flags[wanted] = block.cells(folder)["on_border"][rows]
-        return flags
+            records[wanted] = block.cells(folder)[rows]
+        return records
 
     def _by_block(self, ordinals: Ints) -> Iterator[tuple[StoredBlock, Ints, Ints]]:
         entries, positions = self.locate(ordinals)

@@ -13,6 +13,7 @@ from celltally.errors import CelltallyError
 from celltally.services.installation import Installation
 from celltally.worker import ledger
 from celltally.worker.describing import run_describing
+from celltally.worker.freezing import run_freezing
 from celltally.worker.importing import run_import
 from celltally.worker.learning import run_scoring, run_training
 from celltally.worker.outlining import run_segmenting
@@ -26,6 +27,7 @@ HANDLERS: dict[str, Callable[[Run], None]] = {
     "train": run_training,
     "score": run_scoring,
     "describe": run_describing,
+    "snapshot": run_freezing,
 }
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 60
@@ -49,6 +51,7 @@ class Worker:
             (POLL_SECONDS, partial(self._work, "train", self._training)),
             (POLL_SECONDS, partial(self._work, "score", self._bulk)),
             (POLL_SECONDS, partial(self._work, "describe", self._spare)),
+            (POLL_SECONDS, partial(self._work, "snapshot", self._spare)),
             (ledger.CLAIM_SECONDS / 6, self._renew_claims),
             (SWEEP_SECONDS, partial(sweep, site)),
         ]

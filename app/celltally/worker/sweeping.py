@@ -5,7 +5,18 @@ import time
 from sqlalchemy import ColumnElement, Select, delete, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
-from celltally.db.tables import Block, Image, Import, Job, Model, Project, ScoreFile, Upload
+from celltally.db.tables import (
+    Block,
+    Image,
+    Import,
+    Job,
+    Model,
+    Project,
+    ScoreFile,
+    Snapshot,
+    SnapshotBlock,
+    Upload,
+)
 from celltally.services import models
 from celltally.services.installation import Installation
 from celltally.storage.folder import Shelf
@@ -23,12 +34,15 @@ KEYS: dict[Shelf, Select[str] | Select[str | None]] = {
     "descriptions": select(Block.descriptions_key),
     "models": select(Model.key),
     "scores": select(ScoreFile.key),
+    "snapshots": select(Snapshot.key),
 }
 
 
 def sweep(site: Installation) -> None:
     now = time.time()
     with site.database.write() as session:
+        if session.scalar(select(exists().where(Job.kind == "snapshot", Job.state == "running"))):
+            return  # it reads the files of an earlier moment, however long it takes
         steps = (_drop_scores, _drop_models, _drop_blocks, _drop_uploads)
         dropped = [entry for drop in steps for entry in drop(session, now)]
         routine = Job.import_id.is_(None) & (Job.state == "done")
@@ -54,7 +68,8 @@ def _drop_models(session: Session, now: float) -> Dropped:
         newer.version >= Model.version + models.KEPT,
         newer.created_at < now - READER_SECONDS,
     )
-    old = session.scalars(select(Model).where(Model.key.is_not(None), ~_counted(), long_outdone))
+    needed = _counted() | exists().where(Snapshot.model_id == Model.id)
+    old = session.scalars(select(Model).where(Model.key.is_not(None), ~needed, long_outdone))
     dropped: Dropped = []
     for model in old.all():
         dropped.append(("models", model.key))
@@ -67,7 +82,8 @@ def _counted() -> ColumnElement[bool]:
 
 
 def _drop_blocks(session: Session, now: float) -> Dropped:
-    _time_disuse(session, Block, ~exists().where(Image.block_id == Block.id), now)
+    frozen = exists().where(SnapshotBlock.block_id == Block.id)
+    _time_disuse(session, Block, ~exists().where(Image.block_id == Block.id) & ~frozen, now)
     old = delete(Block).where(Block.unused_since < now - TASK_SECONDS)
     rows = session.execute(old.returning(Block.key, Block.descriptions_key))
     shelves: tuple[Shelf, Shelf] = ("blocks", "descriptions")

@@ -3,6 +3,9 @@
 from fastapi import APIRouter
 
 from celltally.web.api import (
+    estimates,
+    exports,
+    findings,
     images,
     imports,
     jobs,
@@ -11,6 +14,7 @@ from celltally.web.api import (
     outlines,
     projects,
     results,
+    snapshots,
     stages,
 )
 from celltally.web.api.bodies import Failure
@@ -25,7 +29,20 @@ async def health() -> dict[str, str]:
 
 
 router.include_router(projects.router, prefix="/projects", tags=["projects"])
-for part in (stages, imports, images, outlines, labelling, models, results, jobs):
+for part in (
+    stages,
+    imports,
+    images,
+    outlines,
+    labelling,
+    models,
+    estimates,
+    findings,
+    results,
+    exports,
+    snapshots,
+    jobs,
+):
     router.include_router(
         part.router, prefix="/projects/{name}", tags=[part.__name__.rpartition(".")[2]]
     )

@@ -5,6 +5,8 @@ from fastapi import APIRouter
 from celltally.web.pages import (
     accounts,
     counts,
+    exports,
+    gallery,
     images,
     jobs,
     model,
@@ -23,5 +25,18 @@ __all__ = ["error_page", "router"]
 router = APIRouter(include_in_schema=False)
 router.include_router(accounts.router)
 router.include_router(projects.router)
-for module in (images, outlines, reviews, stages, queue, model, rechecking, counts, jobs, settings):
+for module in (
+    images,
+    outlines,
+    reviews,
+    stages,
+    queue,
+    model,
+    rechecking,
+    counts,
+    gallery,
+    exports,
+    jobs,
+    settings,
+):
     router.include_router(module.router, prefix="/projects/{name}")

@@ -2,22 +2,10 @@
 
 import time
 
-
-def number(value: int) -> str:
-    return f"{value:,}"
-
-
-def counted(value: int, noun: str) -> str:
-    return f"{value:,} {noun}{'' if value == 1 else 's'}"
-
-
-def percent(fraction: float | None) -> str:
-    """Never rounds a few cells to none, or nearly all to all."""
-    if fraction is None:
-        return "–"
-    if 0 < fraction < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < fraction < 1 else f"{fraction:.1%}"
+from celltally.formats.wording import counted as counted
+from celltally.formats.wording import number as number
+from celltally.formats.wording import percent as percent
+from celltally.formats.wording import threshold as threshold
 
 
 def whole_percent(fraction: float) -> str:
@@ -27,8 +15,20 @@ def whole_percent(fraction: float) -> str:
     return ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
 
 
-def threshold(fraction: float) -> str:
-    return f"{100 * fraction:g}%"
+def points(fraction: float) -> str:
+    """A difference between two shares."""
+    return f"{100 * fraction:+.1f}".replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    """Never rounded across 0.05."""
+    if p < 0.001:
+        return "<0.001"
+    return "0.049" if 0.049 < p < 0.05 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def dose(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,g}"
 
 
 def ago(moment: float) -> str:

@@ -1,0 +1,138 @@
+"""The tables with a row per cell, as CSV text, a piece at a time so that memory stays flat."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import compress
+from math import isnan
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session, aliased
+
+from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
+from celltally.formats.csv_text import csv_lines
+from celltally.learning.thresholds import SOURCES
+from celltally.services.cells import CellReader, Part
+from celltally.services.images import in_project
+from celltally.services.layout_columns import LayoutColumns
+from celltally.storage.catalogue import Catalogue
+from celltally.storage.folder import DataFolder
+from celltally.storage.scores import NO_STAGE
+from celltally.storage.snapshots import Measured
+
+CELL_COLUMNS = (
+    *("cell", "image", "x", "y", "stage", "source", "confidence", "well", "treatment"),
+    *("plate", "mask_number", "on_border"),
+)
+LAYOUT_COLUMNS = ("compound", "dose", "unit", "role", "replicate", "excluded")
+
+
+def cells_csv(session: Session, folder: DataFolder, project: Project) -> Iterator[str]:
+    """Cells on the border are left out if the project says so. Excluded ones carry the reason."""
+    layout = LayoutColumns(session, project)
+    further = (*LAYOUT_COLUMNS, *layout.others)
+    yield csv_lines([(*CELL_COLUMNS, *further)])
+    lines = _CellLines(session, project, layout, further, "\r\n")
+    for part in CellReader(session, folder, project).parts(20_000):
+        counted = project.count_border | ~part.records["on_border"]
+        yield "".join(compress(lines.of(part), counted.tolist()))
+
+
+def measured(
+    session: Session, folder: DataFolder, project: Project
+) -> tuple[Sequence[str], Iterator[Measured]]:
+    """The features' names, and all else that `features_csv` needs beside the blocks' files."""
+    reader = CellReader(session, folder, project)
+    lines = _CellLines(session, project, LayoutColumns(session, project), (), "")
+    parts = ((part.catalogue, lines.of(part)) for part in reader.parts(2_000))
+    return reader.catalogue.columns(folder), parts
+
+
+def features_csv(
+    folder: DataFolder, columns: Sequence[str], parts: Iterable[Measured]
+) -> Iterator[str]:
+    yield csv_lines([(*CELL_COLUMNS, *columns)])
+    numbers = ",%.9g" * len(columns)  # nine digits give a 32-bit float back exactly
+    for catalogue, lines in parts:
+        values = catalogue.features(folder, np.arange(len(lines)), columns)
+        yield "".join(
+            f"{line}{(numbers % tuple(row.tolist())).replace('nan', '')}\r\n"
+            for line, row in zip(lines, values, strict=True)
+        )
+
+
+def labels_csv(session: Session, project: Project) -> Iterator[str]:
+    """Each labelled cell's standing label, in the form that an import of points takes."""
+    yield csv_lines([("image", "x", "y", "label", "parent", "cell", "labeller", "time")])
+    parent = aliased(Stage)
+    columns = (Image.name, Cell.x, Cell.y, Stage.name, parent.name, Cell.id, User.name)
+    query = (
+        select(*columns, Label.created_at)
+        .join_from(Vote, Cell)
+        .join(Image)
+        .join(Stage, Stage.id == Vote.stage_id)
+        .outerjoin(parent, parent.id == Stage.parent_id)
+        .join(User, User.id == Vote.user_id)
+        .join(Label, Label.id == Vote.label_id)
+        .where(Vote.project_id == project.id, Cell.position.is_not(None))
+    )
+    latest = {row.id: row for row in session.execute(query.order_by(Cell.id, Vote.label_id))}
+    yield csv_lines((*row[:-1], timestamp(row[-1])) for row in latest.values())
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+class _CellLines:
+    """Text is quoted once per image and stage, not once per cell."""
+
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        layout: LayoutColumns,
+        further: Sequence[str],
+        ending: str,
+    ) -> None:
+        self._session, self._project, self._layout = session, project, layout
+        self._further, self._ending = further, ending
+        names = session.execute(select(Stage.id, Stage.name).filter_by(project_id=project.id))
+        self._stages = {NO_STAGE: "", **{id_: _quoted([name]) for id_, name in names}}
+        self._samples: dict[tuple[int | None, str | None], tuple[str, str]] = {}
+
+    def of(self, part: Part) -> list[str]:
+        texts = np.array(self._images(part.catalogue), object)
+        stages, calls = self._stages, part.calls
+        columns = (
+            *np.repeat(texts, part.catalogue.counts, axis=0).T,
+            *(part.records[name] for name in ("x", "y", "number", "on_border")),
+            *(calls.stages, calls.sources),
+        )
+        sureness = ["" if isnan(c) else f"{c:.7f}" for c in calls.confidence.tolist()]
+        return [
+            f"{id_},{image},{x},{y},{stages[stage]},{SOURCES[source]},{sure},"
+            f"{place},{number},{'1' if on_border else '0'}{rest}"
+            for id_, sure, image, place, rest, x, y, number, on_border, stage, source in zip(
+                part.ids, sureness, *(column.tolist() for column in columns), strict=True
+            )
+        ]
+
+    def _images(self, part: Catalogue) -> list[tuple[str, str, str]]:
+        within = Image.id.between(int(part.images[0]), int(part.images[-1]))
+        query = select(Image.name, Image.sample_id, Image.excluded).order_by(Image.id)
+        rows = self._session.execute(query.where(in_project(self._project), within))
+        return [(_quoted([name]), *self._sample(sample, reason)) for name, sample, reason in rows]
+
+    def _sample(self, sample_id: int | None, reason: str | None) -> tuple[str, str]:
+        """What stands in the middle of its cells' lines, and at their end."""
+        if (sample_id, reason) not in self._samples:
+            facts = self._layout.of(sample_id, reason)
+            place = _quoted([facts.get(name) for name in ("well", "treatment", "plate")])
+            rest = f",{_quoted([facts.get(n) for n in self._further])}" if self._further else ""
+            self._samples[sample_id, reason] = place, rest + self._ending
+        return self._samples[sample_id, reason]
+
+
+def _quoted(values: Sequence[object]) -> str:
+    return csv_lines([values]).removesuffix("\r\n")

@@ -1,0 +1,49 @@
+"""The report: one HTML file that needs no script, no other file and no server."""
+
+from base64 import b64encode
+from functools import cache
+
+from jinja2 import Environment, FileSystemLoader, Template
+
+from celltally.formats import wording
+from celltally.resources import TEMPLATES
+from celltally.services import examples, figures, methods
+from celltally.services.results import Results
+
+
+def report(results: Results) -> str:
+    def figure(kind: str, stage: str | None = None) -> str | None:
+        if not figures.has_content(results, kind, stage):
+            return None
+        return _address(figures.figure(results, kind, stage, "svg"), "image/svg+xml")
+
+    return _template().render(
+        results=results,
+        figure=figure,
+        examples=examples.examples(results),
+        findings={each.stage: each for each in results.findings.stages},
+        provenance=methods.provenance(results),
+        cautions=list(methods.cautions(results)),
+        settled=methods.is_settled(results),
+        methods=" ".join(methods.sentences(results)),
+    )
+
+
+def _address(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
+@cache
+def _template() -> Template:
+    templates = Environment(
+        loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters.update(
+        address=_address,
+        counted=wording.counted,
+        number=wording.number,
+        percent=wording.percent,
+        significant=wording.significant,
+        threshold=wording.threshold,
+    )
+    return templates.get_template("report/report.html")

@@ -1,0 +1,114 @@
+"""The tidy tables of results, for CSV and the workbook alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, fields
+from itertools import chain, repeat
+from operator import attrgetter
+
+from sqlalchemy import select
+
+from celltally.db.tables import Image
+from celltally.formats.csv_text import Table
+from celltally.services import methods
+from celltally.services.assays import Assay
+from celltally.services.comparisons import Comparison
+from celltally.services.counts import By, CountRow, Counts
+from celltally.services.dose_curves import DoseCurve
+from celltally.services.images import in_project
+from celltally.services.results import Exclusion, Results
+
+Facts = Mapping[str, object]
+OF_A_TREATMENT = ("compound", "dose", "unit", "role")
+OF_A_WELL = ("plate", "well", "treatment", *OF_A_TREATMENT, "replicate")
+FIT = ("ec50", "low", "high", "slope", "start", "end")
+
+
+def counts(results: Results, by: By) -> Table:
+    counted, own = results.counts(by), _names(CountRow)
+    further, groups = _layout(results, by, counted)
+    values = ([facts.get(name) for name in further] for facts in groups)
+    beside = chain.from_iterable(repeat(each, len(counted.stages)) for each in values)
+    rows = zip(map(attrgetter(*own), counted.rows()), beside, strict=True)
+    return Table((*own, *further), ((*row, *layout) for row, layout in rows))
+
+
+def comparisons(results: Results) -> Table:
+    rows = [(s.stage, *astuple(each)) for s in results.findings.stages for each in s.comparisons]
+    return Table(("stage", *_names(Comparison)), rows)
+
+
+def curves(results: Results) -> Table:
+    rows = [(s.stage, *_curve(each)) for s in results.findings.stages for each in s.curves]
+    return Table(("stage", "compound", "unit", "doses", "cells", *FIT, "reason"), rows)
+
+
+def z_prime(results: Results) -> Table:
+    rows = [(s.stage, *astuple(each)) for s in results.findings.stages for each in s.assays]
+    return Table(("stage", *_names(Assay)), rows)
+
+
+def exclusions(results: Results) -> Table:
+    return Table(Exclusion._fields, results.exclusions)
+
+
+def sheets(results: Results) -> dict[str, Table]:
+    return {
+        "About": Table(("item", "value"), _about(results)),
+        "Project": counts(results, "project"),
+        "Treatments": counts(results, "treatment"),
+        "Wells": counts(results, "well"),
+        "Images": counts(results, "image"),
+        "Comparisons": comparisons(results),
+        "Dose curves": curves(results),
+        "Z prime": z_prime(results),
+        "Exclusions": exclusions(results),
+    }
+
+
+def _about(results: Results) -> Iterator[tuple[str, object]]:
+    yield from methods.provenance(results).items()
+    yield from zip(repeat("Note"), methods.cautions(results))
+    yield "fraction", "A stage's share, from 0 to 1. low and high are its 95% interval."
+    yield "count", "The cells that were given the stage, with no correction."
+    yield from zip(repeat("Methods"), methods.sentences(results))
+
+
+def _curve(curve: DoseCurve) -> tuple[object, ...]:
+    fit = attrgetter(*FIT)(curve.fit) if curve.fit else [None] * len(FIT)
+    doses, cells = {point.dose for point in curve.points}, sum(p.cells for p in curve.points)
+    return curve.compound, curve.unit, len(doses), cells, *fit, curve.reason
+
+
+def _layout(results: Results, by: By, counted: Counts) -> tuple[Sequence[str], Sequence[Facts]]:
+    """The columns that describe a group, and each group's values."""
+    layout = results.layout
+    match by:
+        case "project":
+            return (), [{}]
+        case "treatment":
+            members = [t.sample_ids for t in results.treatments]
+            members += [[]] * (len(counted.groups) - len(members))  # "(no treatment)"
+            shared = [_in_common([layout.of(id_) for id_ in ids]) for ids in members]
+            return (*OF_A_TREATMENT, *layout.others), shared
+        case "well":
+            return (*OF_A_WELL, *layout.others), [layout.of(id_) for id_ in counted.ids]
+        case "image":
+            return (*OF_A_WELL, "site", "flags", *layout.others), _images(results)
+
+
+def _images(results: Results) -> list[Facts]:
+    query = select(Image.id, Image.sample_id, Image.site).where(in_project(results.project))
+    flags = results.flags
+    return [
+        results.layout.of(sample) | {"site": site, "flags": "; ".join(flags.get(id_, ()))}
+        for id_, sample, site in results.session.execute(query.order_by(Image.id))
+    ]
+
+
+def _in_common(wells: Sequence[Facts]) -> Facts:
+    first = wells[0] if wells else {}
+    return {name: v for name, v in first.items() if all(well.get(name) == v for well in wells)}
+
+
+def _names(record: type[CountRow | Comparison | Assay]) -> list[str]:
+    return [field.name for field in fields(record)]

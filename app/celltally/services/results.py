@@ -1,0 +1,105 @@
+"""What the exports are made from. Each part is worked out once, and all from one transaction."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Model, Project, Stage
+from celltally.services import assessment, counts, findings, models, replicates, samples, stages
+from celltally.services.counts import By, CountRow
+from celltally.services.layout_columns import LayoutColumns
+from celltally.services.well_counts import Well, wells_of
+from celltally.storage.folder import DataFolder
+
+
+class Exclusion(NamedTuple):
+    level: str  # well or image
+    name: str
+    treatment: str | None
+    reason: str
+
+
+@dataclass
+class Results:
+    session: Session
+    folder: DataFolder
+    project: Project
+    snapshot: str | None = None  # the name under which they are being frozen
+    moment: float = field(default_factory=time.time)
+    drawn: dict[tuple[str, str | None, str], bytes] = field(default_factory=dict)  # figures
+
+    def counts(self, by: By) -> counts.Counts:
+        return counts.count(self.session, self.folder, self.project, by)
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return stages.list_stages(self.session, self.project)
+
+    @property
+    def stage_names(self) -> list[str]:
+        return [stage.name for stage in self.stages]
+
+    @cached_property
+    def overall(self) -> list[CountRow]:
+        """A row for each stage."""
+        return list(self.counts("project").rows())
+
+    @property
+    def cells(self) -> int:
+        return self.overall[0].total
+
+    @cached_property
+    def treatments(self) -> list[replicates.Treatment]:
+        return replicates.treatments(self.session, self.folder, self.project)
+
+    @cached_property
+    def groups(self) -> list[Sequence[CountRow]]:
+        """The rows of each treatment, or of the project if it has none."""
+        if not self.treatments:
+            return [self.overall]
+        rows, size = list(self.counts("treatment").rows()), len(self.stages)
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    @cached_property
+    def wells(self) -> list[Well]:
+        return wells_of(self.counts("well"))
+
+    @cached_property
+    def findings(self) -> findings.Findings:
+        return findings.findings(self.session, self.folder, self.project)
+
+    @cached_property
+    def layout(self) -> LayoutColumns:
+        return LayoutColumns(self.session, self.project)
+
+    @cached_property
+    def flags(self) -> dict[int, list[str]]:
+        return {}
+
+    @cached_property
+    def model(self) -> Model | None:
+        return models.published(self.session, self.project)
+
+    @cached_property
+    def accuracy(self) -> assessment.Assessment | None:
+        if self.model is None:
+            return None
+        return assessment.assess(self.session, self.folder, self.project, pretrained=False)
+
+    @cached_property
+    def exclusions(self) -> list[Exclusion]:
+        """An image of an excluded well is listed only if it has a reason of its own."""
+        known, images = self.layout.samples, self.counts("image").census.images
+        listed = [("well", w.rows[0].group, w.sample, w.sample.excluded) for w in self.wells]
+        return [
+            Exclusion(level, name, samples.treatment_name(sample), reason)
+            for level, name, sample, reason in (
+                *listed,
+                *(("image", i.name, known.get(i.sample_id), i.excluded) for i in images),
+            )
+            if reason
+        ]

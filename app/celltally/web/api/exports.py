@@ -1,0 +1,127 @@
+from collections.abc import Callable
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import StreamingResponse
+
+from celltally.services import snapshots
+from celltally.services.counts import By
+from celltally.services.exports import Export
+from celltally.services.figures import Kind
+from celltally.web.access import AsViewer, Reader, Site
+
+router = APIRouter()
+
+
+class Csv(StreamingResponse):
+    media_type = "text/csv"
+
+
+class Zip(StreamingResponse):
+    media_type = "application/zip"
+
+
+class Excel(StreamingResponse):
+    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+class Html(StreamingResponse):
+    media_type = "text/html"
+
+
+class Svg(StreamingResponse):
+    media_type = "image/svg+xml"
+
+
+class Png(StreamingResponse):
+    media_type = "image/png"
+
+
+Sender = Callable[[type[StreamingResponse], Export], Response]
+
+
+def _sender(
+    project: AsViewer,
+    session: Reader,
+    site: Site,
+    snapshot: Annotated[str | None, Query(description="Take it from this snapshot.")] = None,
+) -> Sender:
+    def send(response: type[StreamingResponse], export: Export) -> Response:
+        download = snapshots.download(session, site.folder, project, export, snapshot)
+        disposition = f"attachment; filename*=UTF-8''{quote(download.file_name, safe='')}"
+        return response(download.pieces, headers={"Content-Disposition": disposition})
+
+    return send
+
+
+Send = Annotated[Sender, Depends(_sender)]
+
+
+@router.get("/counts.csv", response_class=Csv)
+def counts_csv(send: Send, by: By = "project") -> Response:
+    return send(Csv, Export("counts", by))
+
+
+@router.get("/cells.csv", response_class=Csv)
+def cells_csv(send: Send) -> Response:
+    return send(Csv, Export("cells"))
+
+
+@router.get("/features.csv", response_class=Csv)
+def features_csv(send: Send) -> Response:
+    return send(Csv, Export("features"))
+
+
+@router.get("/labels.csv", response_class=Csv)
+def labels_csv(send: Send) -> Response:
+    return send(Csv, Export("labels"))
+
+
+@router.get("/comparisons.csv", response_class=Csv)
+def comparisons_csv(send: Send) -> Response:
+    return send(Csv, Export("comparisons"))
+
+
+@router.get("/curves.csv", response_class=Csv)
+def curves_csv(send: Send) -> Response:
+    return send(Csv, Export("curves"))
+
+
+@router.get("/z-prime.csv", response_class=Csv)
+def z_prime_csv(send: Send) -> Response:
+    return send(Csv, Export("z-prime"))
+
+
+@router.get("/exclusions.csv", response_class=Csv)
+def exclusions_csv(send: Send) -> Response:
+    return send(Csv, Export("exclusions"))
+
+
+@router.get("/workbook.xlsx", response_class=Excel)
+def workbook(send: Send) -> Response:
+    """Every table but those with a row per cell."""
+    return send(Excel, Export("workbook"))
+
+
+@router.get("/report.html", response_class=Html)
+def report(send: Send) -> Response:
+    """One file with the figures, example cells, accuracy, exclusions and methods."""
+    return send(Html, Export("report"))
+
+
+@router.get("/figure.svg", response_class=Svg)
+def figure_svg(send: Send, kind: Kind = "bars", stage: str | None = None) -> Response:
+    """With no `stage`: the first, or for a heatmap the number of cells."""
+    return send(Svg, Export(kind, stage=stage, format="svg"))
+
+
+@router.get("/figure.png", response_class=Png)
+def figure_png(send: Send, kind: Kind = "bars", stage: str | None = None) -> Response:
+    return send(Png, Export(kind, stage=stage, format="png"))
+
+
+@router.get("/masks.zip", response_class=Zip)
+def masks_zip(send: Send, nuclei: bool = False) -> Response:
+    """A label image for each field: of the whole cells, or of their nuclei."""
+    return send(Zip, Export("nucleus-masks" if nuclei else "masks"))

@@ -1,0 +1,64 @@
+"""Downloads, and the snapshots that they can be taken from."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from celltally.db.tables import Project, Snapshot
+from celltally.services import snapshots, stages
+from celltally.web.access import AsManager, AsViewer, RowId, Site
+from celltally.web.pages.rendering import MENDABLE, Visit, go_to, url
+
+router = APIRouter()
+
+
+@router.get("/export")
+def show_exports(project: AsViewer, visit: Visit, snapshot: str | None = None) -> Response:
+    chosen = None if snapshot is None else snapshots.finished(visit.session, project, snapshot)
+    return _page(visit, project, chosen)
+
+
+@router.post("/export")
+def take_snapshot(
+    project: AsManager, visit: Visit, site: Site, title: Annotated[str, Form()] = ""
+) -> Response:
+    try:
+        with site.database.write() as session:
+            snapshots.ask(session, project, title)
+    except MENDABLE as problem:
+        return _page(visit, project, None, problem, title)
+    return go_to(f"{url(project)}/export")
+
+
+@router.get("/snapshots/{snapshot_id}/delete")
+def ask_to_delete(snapshot_id: RowId, project: AsManager, visit: Visit) -> Response:
+    snapshot = snapshots.get_snapshot(visit.session, project, snapshot_id)
+    return visit.render("snapshot_delete", project, snapshot=snapshot)
+
+
+@router.post("/snapshots/{snapshot_id}/delete")
+def delete_snapshot(snapshot_id: RowId, project: AsManager, site: Site) -> Response:
+    with site.database.write() as session:
+        snapshots.remove(session, project, snapshot_id)
+    return go_to(f"{url(project)}/export")
+
+
+def _page(
+    visit: Visit,
+    project: Project,
+    chosen: Snapshot | None,
+    problem: Exception | None = None,
+    title: str = "",
+) -> Response:
+    session = visit.session
+    listed = snapshots.list_snapshots(session, project)
+    names = [stage.name for stage in stages.list_stages(session, project)]
+    return visit.render(
+        "export",
+        project,
+        problem,
+        chosen=chosen,
+        title=title,
+        snapshots=[(snapshot, snapshots.unfinished_job(session, snapshot)) for snapshot in listed],
+        stages=chosen.contents["stages"] if chosen else names,
+    )
