@@ -17,4 +17,6 @@ def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> str:
         predict(classifier, part.features(folder, rows, fitted.columns))
         for rows in np.array_split(ordinals, 1 + len(ordinals) // ROWS_AT_ONCE)
     ]
-    return save_scores(folder, part, np.array(fitted.stage_ids), np.concatenate(probabilities))
+    return save_scores(
+        folder, part, np.array(fitted.stage_ids), np.concatenate(probabilities), fitted.bins
+    )

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.learning.bins import make_bins
 from celltally.learning.learners import Classifier, TrainingSet, fit_learner
 from celltally.learning.picking import Candidates, doubtful_cells
 from celltally.learning.thresholds import Thresholds
 from celltally.learning.variety import varied_cells
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
-from celltally.storage.models import HeldOut, load_training, save_model
+from celltally.storage.models import HeldOut, load_bins, load_training, save_model
 from celltally.storage.picks import Picks
 from celltally.storage.scores import NO_STAGE
 
@@ -50,6 +51,7 @@ class Fitted:
 
     columns: tuple[str, ...]
     stage_ids: list[int]
+    bins: NDArray[np.float32]
     sealed: bytes
 
     def classifier(self) -> Classifier:
@@ -85,15 +87,18 @@ def train(
         classifier, training, cells, lesson.thresholds.review, queue_length, lesson.stage_missing
     )
     doubtful = _picks(classifier, sample[picked], reasons, cells.probabilities[picked])
-    key = save_model(folder, training, HeldOut(lesson.cell_ids, lesson.stages, classifier.held_out))
-    trained = Trained(key, _seal(training, classifier), _report(classifier, training, cells))
+    bins = make_bins(np.vstack([predict(classifier, unlabelled), classifier.held_out]), lesson.seed)
+    key = save_model(
+        folder, training, HeldOut(lesson.cell_ids, lesson.stages, classifier.held_out), bins
+    )
+    trained = Trained(key, _seal(training, classifier, bins), _report(classifier, training, cells))
     return trained, [doubtful, _audits(folder, lesson, classifier, columns)]
 
 
 def refit(folder: DataFolder, key: str, learner: str) -> Fitted:
     """The same model again, from its stored rows and seed."""
     training = load_training(folder, key)
-    return _seal(training, fit_learner(learner, training))
+    return _seal(training, fit_learner(learner, training), load_bins(folder, key))
 
 
 def curve(folder: DataFolder, key: str) -> list[tuple[int, float]]:
@@ -174,5 +179,5 @@ def _report(classifier: Classifier, training: TrainingSet, cells: Candidates) ->
     }
 
 
-def _seal(training: TrainingSet, classifier: Classifier) -> Fitted:
-    return Fitted(training.names, classifier.classes_.tolist(), pickle.dumps(classifier))
+def _seal(training: TrainingSet, classifier: Classifier, bins: NDArray[np.float32]) -> Fitted:
+    return Fitted(training.names, classifier.classes_.tolist(), bins, pickle.dumps(classifier))

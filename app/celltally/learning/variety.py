@@ -34,7 +34,7 @@ def varied_cells(features: NDArray[Any], size: int, seed: int) -> NDArray[np.int
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(features))
     points = looks(features[order]).astype(np.float64)
-    distances = squared_distances(points, _k_means(points[:FITTED_CELLS], min(size, GROUPS), rng))
+    distances = squared_distances(points, k_means(points[:FITTED_CELLS], min(size, GROUPS), rng))
     groups = distances.argmin(axis=1)
     keys = rng.random(len(groups)) - (_places(groups, distances.min(axis=1)) == 0)
     return order[np.lexsort((keys, _places(groups, keys)))[:size]]
@@ -62,7 +62,7 @@ def _places(groups: NDArray[np.intp], keys: NDArray[Any]) -> NDArray[np.intp]:
     return places
 
 
-def _k_means(points: NDArray[Any], count: int, rng: np.random.Generator) -> NDArray[Any]:
+def k_means(points: NDArray[Any], count: int, rng: np.random.Generator) -> NDArray[Any]:
     """Lloyd's rounds. SciPy's version warns or fails when cells are identical."""
     centres = _spread_centres(points, count, rng)
     for _ in range(ROUNDS):

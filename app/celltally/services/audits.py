@@ -1,14 +1,15 @@
 """Audits: cells drawn at random and shown with no suggestion, to check the model's word."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Audit, Label, Lease, Project
+from celltally.services import jobs
 
 SHARE = 0.1  # of the cells that the queue hands out
 RECENT = 100  # audits, by which the present confidence is judged
@@ -21,10 +22,23 @@ class Outcome(NamedTuple):
     stage: int | None  # None if it was skipped
 
 
-def due(session: Session, project: Project, offered: int) -> int:
-    """How many of a batch should be audits. At most half, while skipped ones are made up for."""
-    owed = session.scalars(select(Project.audits_owed).filter_by(id=project.id)).one()
-    return max(min(int(owed + SHARE * offered + 1e-9), -(-offered // 2)), 0)
+def ask(session: Session, project: Project, count: int) -> None:
+    """The queue hands out so many audits before other cells, also when none is doubtful."""
+    session.get_one(Project, project.id).audits_asked = count
+    jobs.enqueue(session, project, "train")  # for a fresh draw
+
+
+def due(session: Session, project: Project, size: int, offered: int) -> int:
+    """How many of a batch of `size` should be audits, when `offered` other cells are at hand.
+
+    Beyond those that were asked for, at most half, while skipped ones are made up for.
+    """
+    state = select(Project.audits_owed, Project.audits_asked).filter_by(id=project.id)
+    owed, asked = session.execute(state).one()
+    if asked:
+        held = select(func.count()).where(Lease.project_id == project.id, Lease.reason == "audit")
+        asked -= session.scalar(held) or 0
+    return min(max(min(int(owed + SHARE * offered + 1e-9), -(-offered // 2)), asked, 0), size)
 
 
 def note_offered(session: Session, project: Project, leases: Sequence[Lease]) -> None:
@@ -36,7 +50,15 @@ def note_unlabelled(session: Session, project: Project, leases: Iterable[Lease])
     _owe(session, project, -_balance(leases))
 
 
-def note_answered(session: Session, leases: Iterable[Lease]) -> None:
+def note_answered(
+    session: Session, project: Project, leases: Sequence[Lease], said: Mapping[int, int | None]
+) -> None:
+    note_unlabelled(session, project, (lease for lease in leases if said[lease.cell_id] is None))
+    if done := sum(lease.reason == "audit" and said[lease.cell_id] is not None for lease in leases):
+        state = session.get_one(Project, project.id, populate_existing=True)
+        if met := min(done, state.audits_asked):  # these were on top of the queue's own share
+            state.audits_asked -= met
+            state.audits_owed += met * (1 - SHARE)
     for lease in leases:
         if lease.reason == "audit" and session.get(Audit, lease.cell_id) is None:
             recorded = ("cell_id", "project_id", "suggestion_id", "confidence", "chance")

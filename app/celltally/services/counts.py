@@ -1,26 +1,24 @@
-"""How many cells each stage has in each group, split by source."""
+"""Each stage in each group: the plain count by source, and the corrected share."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Image, Project, Sample, Stage
-from celltally.learning.thresholds import SOURCES
-from celltally.services import labels, models, samples, stages
-from celltally.services.images import in_project
-from celltally.statistics.shares import Shares, plain_shares
+from celltally.db.tables import Project, Stage
+from celltally.services import replicates, samples
+from celltally.services.census import LEFT_OUT, Census, census
+from celltally.services.replicates import Treatment
+from celltally.statistics.shares import Shares, over_replicates
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
-from celltally.storage.scores import NO_MODEL, NO_STAGE
+from celltally.storage.scores import NO_MODEL
 
 By = Literal["project", "image", "well", "treatment"]
-HUMAN = SOURCES.index("human")
+GROUPS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -38,113 +36,107 @@ class CountRow:
     uncertain: int
     with_substages: int
     unclassified: int  # of the whole group, like `total`
+    replicates: int | None  # of a treatment. With fewer than two, its share is of the imaged cells
+    excluded: str | None  # the reason
 
 
 @dataclass(frozen=True)
 class Counts:
+    census: Census
     groups: Sequence[str]
-    stages: Sequence[Stage]
-    table: Ints  # groups × stages, then one for "no stage" × sources
+    ids: Sequence[int | None]  # of the images, or of the wells' samples
+    group_of: Ints  # for each image
+    excluded: Mapping[int, str | None] = field(default_factory=dict)  # these two by group
+    treatments: Mapping[int, Treatment] = field(default_factory=dict)
+
+    @property
+    def stages(self) -> Sequence[Stage]:
+        return self.census.stages
 
     def rows(self, groups: slice = slice(None)) -> Iterator[CountRow]:
         """A row for every stage of each of these groups, zeros included."""
-        table = self.table[groups]
-        counts = table[:, :-1].sum(axis=2)
-        rolled, unclassified = counts @ self._rollup(), table[:, -1, NO_MODEL]
-        totals = counts @ self._is_cell() + unclassified
-        shares = self._shares(table)
-        for g, group in enumerate(self.groups[groups]):
-            per_stage = (counts, shares.fraction, shares.low, shares.high, table[:, :-1], rolled)
-            total, left = int(totals[g]), int(unclassified[g])
+        first, last, _ = groups.indices(len(self.groups))
+        for start in range(first, last, GROUPS_AT_ONCE):
+            yield from self._rows(start, min(last - start, GROUPS_AT_ONCE))
+
+    def _rows(self, start: int, size: int) -> Iterator[CountRow]:
+        table, reading = self.census.table(self.group_of - start, size), self.census.reading
+        counts, shares = table[:, :-1].sum(axis=2), self._shares(start, size)
+        unclassified = table[:, -1, NO_MODEL]
+        totals = counts @ np.array([not stage.built_in for stage in self.stages]) + unclassified
+        arrays = (
+            counts,
+            shares.fraction,
+            shares.low,
+            shares.high,
+            table[:, :-1],
+            counts @ reading.above,
+        )
+        for g, total, left in zip(range(size), totals.tolist(), unclassified.tolist(), strict=True):
+            treatment = self.treatments.get(start + g)
+            whole = (
+                left,
+                len(treatment.replicates) if treatment else None,
+                self.excluded.get(start + g),
+            )
             for stage, count, share, low, high, sources, with_substages in zip(
-                self.stages, *(array[g].tolist() for array in per_stage), strict=True
+                self.stages, *(array[g].tolist() for array in arrays), strict=True
             ):
                 fraction = None if math.isnan(share) else share
                 human, auto, provisional, uncertain = sources[:NO_MODEL]
                 yield CountRow(
-                    group, stage.name, count, total, fraction, low, high,
-                    human, auto, provisional, uncertain, with_substages, left,
+                    self.groups[start + g], stage.name, count, total, fraction, low, high,
+                    human, auto, provisional, uncertain, with_substages, *whole,
                 )  # fmt: skip
 
-    def _shares(self, table: Ints) -> Shares:
-        # A stage is a share of the cells; `not a cell` is a share of all that was outlined.
-        denominators = self._is_cell()[:, None] | ~self._is_cell()[None, :]
-        counts, human = table[:, :-1].sum(axis=2), table[:, :-1, HUMAN]
-        labelled = human @ self._rollup()
-        return plain_shares(
-            called=counts @ self._rollup(),
-            among=counts @ denominators,
-            labelled=labelled,
-            others=human @ denominators - labelled,
-            unlabelled=(table.sum(axis=(1, 2)) - human.sum(axis=1))[:, None],
-        )
-
-    def _is_cell(self) -> NDArray[np.bool_]:
-        return np.array([not stage.built_in for stage in self.stages])
-
-    def _rollup(self) -> Ints:
-        """[i, j] is 1 where stage i is stage j or lies under it."""
-        ids = np.array([stage.id for stage in self.stages])
-        parent_ids = np.array([stage.parent_id or NO_STAGE for stage in self.stages])
-        step = (parent_ids[:, None] == ids).astype(np.int64)
-        return np.asarray(sum(np.linalg.matrix_power(step, n) for n in range(stages.LEVELS)))
+    def _shares(self, start: int, size: int) -> Shares:
+        shares = self.census.shares(self.group_of - start, size)
+        for g in range(size):
+            if (treatment := self.treatments.get(start + g)) and len(treatment.replicates) > 1:
+                mean = over_replicates(treatment.shares, treatment.cells)
+                shares.fraction[g], shares.low[g], shares.high[g] = (
+                    mean.fraction,
+                    mean.low,
+                    mean.high,
+                )
+        return shares
 
 
 def count(session: Session, folder: DataFolder, project: Project, by: By) -> Counts:
-    """The model's tallies, with each labelled cell moved to the stage that a person gave it."""
-    columns = (Image.name, Image.sample_id, Image.cell_count, Image.border_count)
-    images = session.execute(select(*columns).where(in_project(project)).order_by(Image.id)).all()
-    groups, group_of = _groups(session, project, by, images)
-    stage_list = stages.list_stages(session, project)
-    table = np.zeros((len(groups), len(stage_list) + 1, len(SOURCES)), np.int64)
-    column_of = _column_lookup([*(stage.id for stage in stage_list), NO_STAGE])
-
-    def add(entries: Any, stage_ids: Any, sources: Any, amounts: Any) -> None:
-        np.add.at(table, (group_of[entries], column_of[stage_ids], sources), amounts)
-
-    predictions = models.predictions(session, folder, project)
-    tallies = predictions.tallies()
-    tallies = tallies[project.count_border | ~tallies["on_border"]]
-    add(tallies["entry"], tallies["stage"], tallies["source"], tallies["count"])
-
-    sizes = np.array([n if project.count_border else n - edge for _, _, n, edge in images], int)
-    add(predictions.unscored, NO_STAGE, NO_MODEL, sizes[predictions.unscored])
-
-    people = labels.labelled(session, project)
-    counted = project.count_border | ~people.on_border
-    ordinals = predictions.catalogue.ordinals(people.images, people.positions)[counted]
-    entries, calls = predictions.catalogue.locate(ordinals)[0], predictions.calls(ordinals)
-    add(entries, calls.stages, calls.sources, -1)
-    add(entries, people.stages[counted], HUMAN, 1)
-    return Counts(groups, stage_list, table)
+    """What is excluded is listed at its own level, and left out of those above."""
+    taken = census(session, folder, project)
+    match by:
+        case "project":
+            return Counts(taken, [project.name], [None], np.where(taken.included(), 0, LEFT_OUT))
+        case "image":
+            names, ids = [i.name for i in taken.images], [i.id for i in taken.images]
+            reasons = dict(enumerate(map(taken.exclusion, taken.images)))
+            return Counts(taken, names, ids, np.arange(len(ids)), reasons)
+        case "well":
+            return _by_well(taken)
+        case "treatment":
+            return _by_treatment(taken, replicates.treatments(session, folder, project))
 
 
-def _column_lookup(stage_ids: Sequence[int]) -> Ints:
-    lookup = np.zeros(max(stage_ids) + 1, np.int64)
-    lookup[stage_ids] = np.arange(len(stage_ids))
-    return lookup
+def _by_well(taken: Census) -> Counts:
+    used = (taken.samples[id_] for id_ in np.unique(taken.sample_ids).tolist() if id_)
+    wells = sorted((s for s in used if s.well), key=lambda s: (s.plate, len(s.well or ""), s.well))
+    place = {sample.id: index for index, sample in enumerate(wells)}
+    group_of = np.array([place.get(id_, len(wells)) for id_ in taken.sample_ids.tolist()], np.int64)
+    names: list[str] = [samples.well_name(sample) or "" for sample in wells]
+    ids: list[int | None] = [*place]
+    if len(wells) in group_of:
+        names, ids = [*names, "(no well)"], [*ids, None]
+    own_reason = np.array([image.excluded is not None for image in taken.images], bool)
+    group_of[own_reason | ((group_of == len(wells)) & ~taken.included())] = LEFT_OUT
+    return Counts(taken, names, ids, group_of, dict(enumerate(well.excluded for well in wells)))
 
 
-def _groups(
-    session: Session, project: Project, by: By, images: Sequence[Any]
-) -> tuple[list[str], Ints]:
-    """The groups' names, and the group of each image."""
-    if by == "project":
-        return [project.name], np.zeros(len(images), np.int64)
-    if by == "image":
-        return [image.name for image in images], np.arange(len(images))
-    name_of = samples.well_name if by == "well" else samples.treatment_name
-    known = samples.by_id(session, project)
-    used = {image.sample_id for image in images}
-    ordered = sorted(used, key=lambda sample_id: _order(known.get(sample_id), by))
-    names = {sample_id: name_of(known.get(sample_id)) or f"(no {by})" for sample_id in ordered}
-    index = {name: i for i, name in enumerate(dict.fromkeys(names.values()))}
-    return list(index), np.array([index[names[image.sample_id]] for image in images], np.int64)
-
-
-def _order(sample: Sample | None, by: By) -> tuple[Any, ...]:
-    if sample is None:
-        return (2,)
-    if by == "well":
-        return 0, sample.plate, len(sample.well or ""), sample.well or ""
-    return int(sample.role != "negative"), sample.treatment or "", sample.dose or 0
+def _by_treatment(taken: Census, treatments: Sequence[Treatment]) -> Counts:
+    place = {id_: index for index, each in enumerate(treatments) for id_ in each.sample_ids}
+    group_of = np.array(
+        [place.get(id_, len(treatments)) for id_ in taken.sample_ids.tolist()], np.int64
+    )
+    group_of[~taken.included()] = LEFT_OUT
+    names = [each.name for each in treatments] + ["(no treatment)"] * (len(treatments) in group_of)
+    return Counts(taken, names, [None] * len(names), group_of, {}, dict(enumerate(treatments)))

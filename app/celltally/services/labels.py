@@ -19,6 +19,7 @@ from celltally.storage.catalogue import Ints
 # While a batch goes on, the retrain waits for its end, or this long if the person walks away.
 OPEN_BATCH_SECONDS = 20
 UNDO_SECONDS = 3
+QUEUED = ("start", "uncertain", "rare", "new", "check", "audit")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Labelled:
     positions: Ints
     stages: Ints
     on_border: NDArray[np.bool_]
+    queued: NDArray[np.bool_]  # the queue chose it, without knowing its stage
 
 
 def record(
@@ -82,12 +84,13 @@ def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int
 
 
 def labelled(session: Session, project: Project) -> Labelled:
-    query = select(Cell.id, Cell.image_id, Cell.position, Vote.stage_id, Cell.on_border).join(Vote)
+    facts = (Cell.image_id, Cell.position, Vote.stage_id, Cell.on_border, Label.reason.in_(QUEUED))
+    query = select(Cell.id, *facts).join_from(Cell, Vote).join(Label, Label.id == Vote.label_id)
     rows = session.execute(query.where(*_standing(project)).order_by(Vote.label_id))
     latest = {row[0]: tuple(row) for row in rows}
-    table = np.array(sorted(latest.values()), np.int64).reshape(-1, 5)
-    cells, images, positions, stage_ids, on_border = table.T
-    return Labelled(cells, images, positions, stage_ids, on_border.astype(bool))
+    table = np.array(sorted(latest.values()), np.int64).reshape(-1, 6)
+    cells, images, positions, stage_ids, on_border, queued = table.T
+    return Labelled(cells, images, positions, stage_ids, on_border > 0, queued > 0)
 
 
 def answered(project: Project) -> Select[int]:
@@ -145,8 +148,7 @@ def _replace_votes(
         return
     leases = session.scalars(select(Lease).where(Lease.cell_id.in_(said), Lease.user_id == user.id))
     shown = {lease.cell_id: lease for lease in leases}
-    audits.note_answered(session, shown.values())
-    audits.note_unlabelled(session, project, (x for cell, x in shown.items() if said[cell] is None))
+    audits.note_answered(session, project, list(shown.values()), said)
     entries = [_entry(cell, user, stage, shown.get(cell), reason) for cell, stage in said.items()]
     logged = session.execute(insert(Label).returning(Label.cell_id, Label.id), entries).all()
     session.execute(delete(Vote).where(Vote.cell_id.in_(said), Vote.user_id == user.id))

@@ -94,7 +94,7 @@ def lease(
     _end_leases(session, project, Lease.expires_at < time.time())
     passed_over = ["audit"] if any_cell else ["audit", "check"]
     rows = _open_entries(session, project, user, QueueEntry.reason.not_in(passed_over), size)
-    if count := audits.due(session, project, len(rows)):
+    if count := audits.due(session, project, size, len(rows)):
         drawn = _open_entries(session, project, user, QueueEntry.reason == "audit", count)
         drawn_cells = {row[0].cell_id for row in drawn}
         rows = [*drawn, *(row for row in rows if row[0].cell_id not in drawn_cells)][:size]

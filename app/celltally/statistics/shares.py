@@ -1,37 +1,128 @@
-"""A stage's share of a group of cells."""
+"""A stage's share of a group of cells, or of a treatment, with its 95% interval."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from celltally.statistics.evidence import Evidence, Floats
+from celltally.statistics.prevalence import prevalence
+from celltally.statistics.proportions import Z
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """Each group's cells."""
+
+    unlabelled: NDArray[Any]  # (groups, bins)
+    labelled: NDArray[Any]  # (groups, stages)
+    unscored: NDArray[Any]  # (groups,): neither labelled nor predicted
+    wells: NDArray[Any]  # (groups,): how many it spans
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How counts become shares. [i, j] is 1 where stage i is in that part of stage j's share."""
+
+    above: NDArray[Any]
+    below: NDArray[Any]
+    predicted: NDArray[Any]  # the stage of each of the model's columns
 
 
 @dataclass(frozen=True)
 class Shares:
     """Arrays of groups × stages. `fraction` is NaN where no cell of the group has a stage."""
 
-    fraction: NDArray[np.float64]
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
+    fraction: Floats
+    low: Floats
+    high: Floats
+    variance: Floats  # of the errors that are the group's own
+    shared: Floats  # groups × stages × n: per unit of each error that all groups have in common
+
+    def __getitem__(self, groups: Any) -> Self:
+        return type(self)(*(getattr(self, field.name)[groups] for field in fields(self)))
+
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.stack([getattr(part, f.name) for part in parts]) for f in fields(cls)))
 
 
-def plain_shares(
-    called: NDArray[Any],
-    among: NDArray[Any],
-    labelled: NDArray[Any],
-    others: NDArray[Any],
-    unlabelled: NDArray[Any],
-) -> Shares:
-    """The share `called / among`, within bounds that assume nothing about the model.
+def imaged_shares(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> Shares:
+    """Among the cells that were imaged. With no evidence, an unlabelled cell could be anything."""
+    parts = list(vars(tallies).values())
+    # Thousands of one-cell crops have only a few different tallies.
+    rows = np.ascontiguousarray(np.column_stack(parts))
+    whole = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+    _, distinct, copies = np.unique(whole, return_index=True, return_inverse=True)
+    return _estimate(evidence, Tallies(*(part[distinct] for part in parts)), reading)[copies]
 
-    People gave this stage to `labelled` cells and another stage to `others`. At one extreme none
-    of the `unlabelled` cells has the stage, and at the other they all do.
-    """
-    total = labelled + others + unlabelled
-    with np.errstate(invalid="ignore"):
-        return Shares(
-            fraction=called / among,
-            low=np.nan_to_num(labelled / total, nan=0.0),
-            high=np.nan_to_num((labelled + unlabelled) / total, nan=1.0),
+
+def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> Shares:
+    labelled, stages = tallies.labelled.astype(np.float64), len(reading.above)
+    scored = tallies.unlabelled.sum(axis=1, keepdims=True)
+    if evidence is None:
+        counts, unknown = labelled, scored + tallies.unscored[:, None]
+    else:
+        found = prevalence(
+            evidence, tallies.unlabelled, labelled[:, reading.predicted], tallies.wells
         )
+        counts, unknown = (
+            labelled + found.expected @ np.eye(stages)[reading.predicted],
+            tallies.unscored[:, None],
+        )
+    among = counts @ reading.below
+    size = np.maximum(among, 1e-9)
+    fraction = counts @ reading.above / size
+    variance, shared = np.zeros_like(fraction), np.zeros((*fraction.shape, 0))
+    if evidence is not None:
+        # A share is a ratio, as what is no cell leaves its denominator.
+        above, below = (part[reading.predicted].T for part in (reading.above, reading.below))
+        slopes = (above - fraction[:, :, None] * below) / size[:, :, None]
+        variance = np.maximum(((slopes @ found.covariance) * slopes).sum(axis=2), 0)
+        unseen = np.minimum(evidence.unseen * scored / size, 1)[:, :, None]
+        shared = np.concatenate([slopes @ found.shared, unseen], axis=2)
+    reach = Z * np.sqrt(variance + (shared**2).sum(axis=2))
+    low, high = _with_unknown(fraction - reach, fraction + reach, among, unknown)
+    by_people = labelled @ reading.below
+    certain = labelled @ reading.above / np.maximum(by_people, 1)
+    least, most = _with_unknown(certain, certain, by_people, scored + tallies.unscored[:, None])
+    low, high = np.clip(low, least, fraction), np.clip(high, fraction, most)
+    return Shares(np.where(among > 0, fraction, np.nan), low, high, variance, shared)
+
+
+def average(shares: Shares) -> Shares:
+    """Of several groups, each counting the same. Its bounds are only the means of theirs."""
+    return Shares(
+        fraction=shares.fraction.mean(axis=0),
+        low=shares.low.mean(axis=0),
+        high=shares.high.mean(axis=0),
+        variance=shares.variance.mean(axis=0) / len(shares.variance),
+        shared=shares.shared.mean(axis=0),
+    )
+
+
+def over_replicates(replicates: Shares, cells: NDArray[Any]) -> Shares:
+    """The mean of two or more, by Student's t on their spread, with the shared errors on top."""
+    from scipy.special import stdtrit
+
+    mean, count = average(replicates), len(cells)
+    t = stdtrit(count - 1, 0.975)
+    between = t**2 * replicates.fraction.var(axis=0, ddof=1) / count
+    # Replicates that agree by luck are no surer than counting their cells allows.
+    inside = (mean.fraction * cells.sum() + 2) / (cells.sum() + 4)
+    counting = Z**2 * (inside * (1 - inside) * np.mean(1 / cells) / count + mean.variance)
+    reach = np.sqrt(np.maximum(between, counting) + Z**2 * (mean.shared**2).sum(axis=1))
+    # Cells with no stage yet widen each replicate's interval, and so the mean's.
+    known = Z * np.sqrt(replicates.variance + (replicates.shared**2).sum(axis=2))
+    below = np.maximum(replicates.fraction - known - replicates.low, 0).mean(axis=0)
+    above = np.maximum(replicates.high - replicates.fraction - known, 0).mean(axis=0)
+    low, high = np.clip([mean.fraction - reach - below, mean.fraction + reach + above], 0, 1)
+    return Shares(mean.fraction, low, high, mean.variance, mean.shared)
+
+
+def _with_unknown(low: Floats, high: Floats, known: Floats, unknown: Any) -> tuple[Floats, Floats]:
+    """At one extreme none of the unknown cells has the stage, and at the other they all do."""
+    weight = known / np.maximum(known + unknown, 1e-9)
+    return low * weight, high * weight + 1 - weight

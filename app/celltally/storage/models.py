@@ -28,16 +28,22 @@ class HeldOut:
         return np.asarray(self.probabilities.max(axis=1))
 
 
-def save_model(folder: DataFolder, training: TrainingSet, held_out: HeldOut) -> str:
+def save_model(
+    folder: DataFolder, training: TrainingSet, held_out: HeldOut, bins: NDArray[np.float32]
+) -> str:
     arrays = {field.name: np.asarray(getattr(training, field.name)) for field in fields(training)}
     arrays |= {"cells": held_out.cells, "held_out": held_out.probabilities.astype(np.float32)}
-    return folder.save_arrays("models", arrays)
+    return folder.save_arrays("models", arrays | {"bins": bins})
 
 
 def load_training(folder: DataFolder, key: str) -> TrainingSet:
     stored = {field.name: folder.array("models", key, field.name) for field in fields(TrainingSet)}
     plain = {name: array.tolist() for name, array in stored.items() if array.ndim == 0}
     return TrainingSet(**stored | plain | {"names": tuple(stored["names"].tolist())})  # type: ignore[arg-type]
+
+
+def load_bins(folder: DataFolder, key: str) -> NDArray[np.float32]:
+    return np.array(folder.array("models", key, "bins"))
 
 
 def load_held_out(folder: DataFolder, key: str) -> HeldOut:

@@ -8,19 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.learning.bins import assign_bins
 from celltally.learning.thresholds import SOURCES, Thresholds
 from celltally.storage.catalogue import Catalogue, Ints, grouped
 from celltally.storage.folder import DataFolder
 
 NO_STAGE = 0  # stage ids start at 1
+NO_BIN = -1
 NO_MODEL = SOURCES.index("none")
 TALLY = np.dtype(
-    [("entry", "i8"), ("stage", "i8"), ("source", "i8"), ("on_border", "?"), ("count", "i8")]
+    [*((name, "i8") for name in ("entry", "stage", "source", "bin", "count")), ("on_border", "?")]
 )
 
 
 def save_scores(
-    folder: DataFolder, part: Catalogue, stages: Ints, probabilities: NDArray[np.float32]
+    folder: DataFolder,
+    part: Catalogue,
+    stages: Ints,
+    probabilities: NDArray[np.float32],
+    bins: NDArray[np.float32],
 ) -> str:
     """`probabilities` has a row for each cell of `part` and a column for each of `stages`."""
     arrays: dict[str, NDArray[Any]] = {
@@ -28,6 +34,7 @@ def save_scores(
         "stages": stages,
         "best": probabilities.argmax(axis=1).astype(np.int16),
         "confidence": probabilities.max(axis=1),
+        "bins": assign_bins(bins, probabilities),
         "on_border": part.on_border(folder, np.arange(part.cell_count)),
     }
     return folder.save_arrays("scores", arrays)
@@ -40,6 +47,7 @@ class Calls:
     stages: Ints
     confidence: NDArray[np.float32]
     sources: Ints
+    bins: Ints
 
 
 class Predictions:
@@ -63,7 +71,7 @@ class Predictions:
 
     def calls(self, ordinals: Ints) -> Calls:
         entries, positions = self.catalogue.locate(ordinals)
-        stages = np.full(len(ordinals), NO_STAGE)
+        stages, bins = np.full(len(ordinals), NO_STAGE), np.full(len(ordinals), NO_BIN)
         confidence = np.full(len(ordinals), np.nan, np.float32)
         for number, wanted in grouped(self._file_of[entries]):
             if number >= 0:
@@ -71,8 +79,9 @@ class Predictions:
                 rows = self._start_of[entries[wanted]] + positions[wanted]
                 stages[wanted] = file["stages"][file["best"][rows]]
                 confidence[wanted] = file["confidence"][rows]
+                bins[wanted] = file["bins"][rows]
         sources = np.where(stages == NO_STAGE, NO_MODEL, self._thresholds.sources(confidence))
-        return Calls(stages, confidence, sources)
+        return Calls(stages, confidence, sources, bins)
 
     def tallies(self) -> NDArray[Any]:
         """TALLY records for the scored images."""
@@ -97,19 +106,26 @@ class Predictions:
 
 
 def _open(folder: DataFolder, key: str) -> dict[str, NDArray[Any]]:
-    return {name: folder.array("scores", key, name) for name in ("stages", "best", "confidence")}
+    return {
+        name: folder.array("scores", key, name) for name in ("stages", "best", "confidence", "bins")
+    }
 
 
 @lru_cache(maxsize=256)
 def _tally(folder: DataFolder, key: str, thresholds: Thresholds) -> NDArray[Any]:
     file, counts = _open(folder, key), folder.array("scores", key, "images")[2]
-    shape = (len(counts), len(file["stages"]), len(SOURCES), 2)
-    image = np.repeat(np.arange(len(counts)), counts)
-    sources = thresholds.sources(file["confidence"])
     on_border = folder.array("scores", key, "on_border")
-    bins = np.ravel_multi_index((image, file["best"], sources, on_border), shape)
-    distinct, count = np.unique(bins, return_counts=True)
-    entry, best, source, border = np.unravel_index(distinct, shape)
-    return np.asarray(
-        np.rec.fromarrays([entry, file["stages"][best], source, border, count], TALLY)
+    sources = thresholds.sources(file["confidence"])
+    image = np.repeat(np.arange(len(counts)), counts)
+    shape = (
+        len(counts),
+        len(file["stages"]),
+        len(SOURCES),
+        int(file["bins"].max(initial=0)) + 1,
+        2,
     )
+    places = np.ravel_multi_index((image, file["best"], sources, file["bins"], on_border), shape)
+    distinct, count = np.unique(places, return_counts=True)
+    entry, best, source, bin_, border = np.unravel_index(distinct, shape)
+    columns = [entry, file["stages"][best], source, bin_, count, border]
+    return np.asarray(np.rec.fromarrays(columns, TALLY))

@@ -115,7 +115,8 @@ def test_new_images_are_unclassified_until_they_are_scored(empty_lab, tmp_path):
 
 def test_the_csv_has_the_same_numbers(trained_lab):
     table = rows(trained_lab.call("GET", "/counts.csv?by=well").text)
-    assert table == [{k: str(v) for k, v in row.items()} for row in trained_lab.counts("well")]
+    for line, row in zip(table, trained_lab.counts("well"), strict=True):
+        assert {k: line[k] for k in row} == {k: "" if v is None else str(v) for k, v in row.items()}
 
 
 def test_a_name_like_a_formula_stays_text(lab):

@@ -1,0 +1,152 @@
+"""Every image's tallies, from one model version and one state of the labels.
+
+The model's tallies come from its score files. Each labelled cell is then moved from where the
+model put it to the stage that a person gave it, so a label counts at once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Image, Project, Sample, Stage
+from celltally.learning.thresholds import SOURCES
+from celltally.services import evidence, labels, models, samples, stages
+from celltally.services.images import in_project
+from celltally.statistics.evidence import Evidence
+from celltally.statistics.shares import Reading, Shares, Tallies, imaged_shares
+from celltally.storage.catalogue import Ints
+from celltally.storage.folder import DataFolder
+from celltally.storage.scores import NO_MODEL, NO_STAGE
+
+HUMAN = SOURCES.index("human")
+LEFT_OUT = -1  # as an image's group
+
+
+class Counted(NamedTuple):
+    """Parallel arrays: an image's place in the census, a column, and a number of cells."""
+
+    images: Ints
+    columns: Ints
+    cells: Ints
+
+    @classmethod
+    def join(cls, *parts: tuple[Any, Any, Any]) -> "Counted":
+        spread = [np.stack(np.broadcast_arrays(*part)).astype(np.int64) for part in parts]
+        return cls(*np.concatenate(spread, axis=1))
+
+    def by_group(self, group_of: Ints, groups: int, width: int) -> Ints:
+        places = group_of[self.images]
+        kept = (places >= 0) & (places < groups)
+        flat = places[kept] * width + self.columns[kept]
+        summed = np.bincount(flat, self.cells[kept], groups * width)
+        return summed.astype(np.int64).reshape(groups, width)
+
+
+@dataclass(frozen=True)
+class Census:
+    images: Sequence[Any]  # rows of id, name, sample_id and excluded
+    sample_ids: Ints  # of each image; 0 for none
+    samples: dict[int, Sample]
+    stages: list[Stage]
+    sources: Counted  # columns: each stage and then "no stage", by source
+    bins: Counted  # of the cells that have a prediction and no label
+    basis: evidence.Basis | None
+    evidence: Evidence | None
+    reading: Reading
+
+    def table(self, group_of: Ints, groups: int) -> Ints:
+        """Groups × stages, then one for "no stage" × sources."""
+        shape = (len(self.stages) + 1, len(SOURCES))
+        return self.sources.by_group(group_of, groups, shape[0] * shape[1]).reshape(groups, *shape)
+
+    def tallies(self, group_of: Ints, groups: int) -> Tallies:
+        table, kept = self.table(group_of, groups), (group_of >= 0) & (group_of < groups)
+        wells = np.unique(group_of[kept] << 32 | self.sample_ids[kept]) >> 32
+        return Tallies(
+            unlabelled=self.bins.by_group(
+                group_of, groups, len(self.basis.bins) if self.basis else 0
+            ),
+            labelled=table[:, :-1, HUMAN],
+            unscored=table[:, -1, NO_MODEL],
+            wells=np.bincount(wells, minlength=groups),
+        )
+
+    def shares(self, group_of: Ints, groups: int) -> Shares:
+        """Among each group's imaged cells."""
+        return imaged_shares(self.evidence, self.tallies(group_of, groups), self.reading)
+
+    def exclusion(self, image: Any) -> str | None:
+        sample = self.samples.get(image.sample_id)
+        reason: str | None = image.excluded or (sample.excluded if sample else None)
+        return reason
+
+    def included(self) -> NDArray[np.bool_]:
+        return np.array([self.exclusion(image) is None for image in self.images], bool)
+
+
+def census(session: Session, folder: DataFolder, project: Project) -> Census:
+    """For a session that reads. It sees one state, so the census is taken once for it."""
+    key = ("census", project.id)
+    if key not in session.info:
+        session.info[key] = _take(session, folder, project)
+    taken: Census = session.info[key]
+    return taken
+
+
+def _take(session: Session, folder: DataFolder, project: Project) -> Census:
+    facts = (Image.id, Image.name, Image.sample_id, Image.excluded, Image.border_count)
+    images = session.execute(select(*facts).where(in_project(project)).order_by(Image.id)).all()
+    listed, people = stages.list_stages(session, project), labels.labelled(session, project)
+    column_of = _column_lookup([*(stage.id for stage in listed), NO_STAGE]) * len(SOURCES)
+    predictions = models.predictions(session, folder, project)
+    catalogue, every = predictions.catalogue, predictions.tallies()
+    scored = every[project.count_border | ~every["on_border"]]
+    sizes = catalogue.counts - (not project.count_border) * np.array(
+        [i.border_count for i in images], int
+    )
+    unscored = np.flatnonzero(predictions.unscored)
+
+    ordinals = catalogue.ordinals(people.images, people.positions)
+    at, calls = catalogue.locate(ordinals)[0], predictions.calls(ordinals)
+    counts = (project.count_border | ~people.on_border).astype(int)
+    binned = calls.stages != NO_STAGE
+    basis = evidence.basis(session, folder, project, people, calls, every)
+    return Census(
+        images=images,
+        sample_ids=np.array([image.sample_id or 0 for image in images], np.int64),
+        samples=samples.by_id(session, project),
+        stages=listed,
+        sources=Counted.join(
+            (scored["entry"], column_of[scored["stage"]] + scored["source"], scored["count"]),
+            (unscored, column_of[NO_STAGE] + NO_MODEL, sizes[unscored]),
+            (at, column_of[calls.stages] + calls.sources, -counts),
+            (at, column_of[people.stages] + HUMAN, counts),
+        ),
+        bins=Counted.join(
+            (scored["entry"], scored["bin"], scored["count"]),
+            (at[binned], calls.bins[binned], -counts[binned]),
+        ),
+        basis=basis,
+        evidence=basis.evidence() if basis else None,
+        reading=_reading(listed, column_of[basis.stage_ids if basis else []] // len(SOURCES)),
+    )
+
+
+def _reading(listed: Sequence[Stage], predicted: Ints) -> Reading:
+    """A stage holds those under it. It is a share of the cells; `not a cell`, of all outlines."""
+    ids, parent_ids = np.array([(stage.id, stage.parent_id or NO_STAGE) for stage in listed]).T
+    step = (parent_ids[:, None] == ids).astype(np.int64)
+    above = sum(np.linalg.matrix_power(step, depth) for depth in range(stages.LEVELS))
+    is_cell = np.array([not stage.built_in for stage in listed])
+    return Reading(np.asarray(above), (is_cell[:, None] | ~is_cell).astype(np.int64), predicted)
+
+
+def _column_lookup(stage_ids: Sequence[int]) -> Ints:
+    lookup = np.zeros(max(stage_ids) + 1, np.int64)
+    lookup[stage_ids] = np.arange(len(stage_ids))
+    return lookup

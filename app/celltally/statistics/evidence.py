@@ -1,0 +1,134 @@
+"""What the labels say about the true stages of the cells in each bin of predictions.
+
+A Bayesian multinomial regression of the true stage on the model's log probabilities. Audits
+observe it directly. Other labels observe it with a bias of their own, so they can never make it
+as certain as audits can: the queue picks hard cells, and people pick typical ones of each stage.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+AUDITED, QUEUED, CHOSEN = range(3)  # how a label came about
+
+# Priors, as standard deviations in log odds. A slope of 1 takes the model at its word.
+SLOPE_SPREAD, LEVEL_SPREAD, STAGE_SLOPE_SPREAD = 0.4, 4.0, 0.15
+# The bias of queued and of chosen labels: the mean and spread of its slope, its levels' spread.
+BIASES = {QUEUED: (-0.2, 0.12, 0.2), CHOSEN: (0.0, 0.25, 0.4)}
+# What no regression shows, such as a kind of cell that nobody has labelled, is allowed for with a
+# standard deviation of 1 / (UNSEEN + audits + OTHER_LABEL × other labels) in every share.
+UNSEEN, OTHER_LABEL = 12, 0.05
+STEPS = 25
+
+
+@dataclass(frozen=True)
+class Evidence:
+    prior: Floats  # (stages,): the shares among all the project's cells
+    ratios: Floats  # (bins, stages): a bin's frequency within a stage, over its frequency in all
+    errors: Floats  # (bins, stages, n): how log ratios move with independent unit-normal errors
+    unseen: float
+
+    @classmethod
+    def of(
+        cls, bins: NDArray[Any], cells: NDArray[Any], labels: NDArray[Any], planned: float = 0
+    ) -> Self:
+        """`cells` (bins,) tallies the project; `labels` (3, bins, stages) its held-out labels.
+
+        With `planned`, the errors are those to expect after so many more audits.
+        """
+        regression = _Regression(bins, cells, labels)
+        estimate, precision = regression.fit()
+        own = regression.design.shape[2]
+        shares, prior, slopes = regression.population(estimate[:own])
+        precision[:own, :own] += _information(
+            regression.design, shares, planned * regression.weights
+        )
+        spread = np.linalg.cholesky(np.linalg.inv(precision)[:own, :own])
+        audits = labels[AUDITED].sum() + planned
+        unseen = 1 / (UNSEEN + audits + OTHER_LABEL * labels[QUEUED:].sum())
+        errors = (_centred(regression.design, shares) - slopes) @ spread
+        return cls(prior, shares / prior, errors, float(unseen))
+
+
+class _Regression:
+    """Parameters: a slope, each stage's level and own slope; then each bias's slope and levels."""
+
+    def __init__(self, bins: NDArray[Any], cells: NDArray[Any], labels: NDArray[Any]) -> None:
+        scores = np.log(np.maximum(bins, 1e-4), dtype=np.float64)
+        scores = (scores - scores.mean(axis=1, keepdims=True))[:, :, None]
+        self._stages, self._labels = bins.shape[1], labels
+        levels = np.broadcast_to(np.eye(self._stages), (*bins.shape, self._stages))
+        self.design = np.concatenate([scores, levels, scores * levels], axis=2)
+        self.weights = (cells + 1e-3) / (cells + 1e-3).sum()
+
+    def fit(self) -> tuple[Floats, Floats]:
+        """The posterior's mode and precision, by Fisher scoring."""
+        mean, spread = self._prior()
+        estimate = mean.copy()
+        for _ in range(STEPS):
+            gradient, precision = (mean - estimate) / spread**2, np.diag(spread**-2)
+            for kind, tallies in enumerate(self._labels):
+                seen = tallies.any(axis=1)
+                shares, design = self._observed(kind, estimate, seen)
+                counts = tallies[seen].sum(axis=1)
+                gradient += np.tensordot(tallies[seen] - counts[:, None] * shares, design, 2)
+                precision += _information(design, shares, counts)
+            step = np.linalg.solve(precision, gradient)
+            estimate += step / max(1, np.abs(step).max())
+            if np.abs(step).max() < 1e-4:
+                break
+        return estimate, precision
+
+    def population(self, own: Floats) -> tuple[Floats, Floats, Floats]:
+        """The stages' shares in each bin and in all, and the derivatives of the latter's logs."""
+        shares = _softmax(self.design @ own)
+        prior = self.weights @ shares
+        within = self.weights[:, None] * shares / prior
+        return shares, prior, np.einsum("bk,bkp->kp", within, _centred(self.design, shares))
+
+    def _observed(
+        self, kind: int, estimate: Floats, seen: NDArray[np.bool_]
+    ) -> tuple[Floats, Floats]:
+        """The stages' chances for this kind of label, and their log odds' derivatives."""
+        own, bias = self.design.shape[2], self._stages + 1
+        design = np.zeros((seen.sum(), self._stages, len(estimate)))
+        design[:, :, :own] = self.design[seen]
+        if kind != AUDITED:
+            design[:, :, own + (kind - 1) * bias : own + kind * bias] = self.design[seen, :, :bias]
+        odds = design @ estimate
+        if kind == CHOSEN:  # people choose by stage, so their mix says nothing of the project's
+            _, prior, slopes = self.population(estimate[:own])
+            odds += np.log(self._labels[CHOSEN].sum(axis=0) + 0.1) - np.log(prior)
+            design[:, :, :own] -= slopes
+        return _softmax(odds), design
+
+    def _prior(self) -> tuple[Floats, Floats]:
+        each = self._stages
+        terms = [
+            (1.0, SLOPE_SPREAD),
+            *[(0, LEVEL_SPREAD)] * each,
+            *[(0, STAGE_SLOPE_SPREAD)] * each,
+        ]
+        for slope, slope_spread, level_spread in BIASES.values():
+            terms += [(slope, slope_spread), *[(0, level_spread)] * each]
+        mean, spread = np.array(terms).T
+        return mean, spread
+
+
+def _softmax(odds: Floats) -> Floats:
+    raised = np.exp(odds - odds.max(axis=1, keepdims=True))
+    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+
+
+def _centred(design: Floats, shares: Floats) -> Floats:
+    """The derivatives of the log shares."""
+    return np.asarray(design - shares[:, None, :] @ design)
+
+
+def _information(design: Floats, shares: Floats, counts: NDArray[Any]) -> Floats:
+    rows = _centred(design, shares) * np.sqrt(counts[:, None] * shares)[:, :, None]
+    flat = rows.reshape(-1, design.shape[2])
+    return np.asarray(flat.T @ flat)
