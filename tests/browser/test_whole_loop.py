@@ -3,6 +3,7 @@ from collections import Counter
 from playwright.sync_api import expect
 
 from celltally.imaging.simulation import STAGES
+from celltally.web.pages.wording import percent
 from tests.browser import launching
 from tests.browser.acting import (
     NAME,
@@ -85,7 +86,8 @@ def check_counts(page, cells):
     assert {row["stage"]: int(row["count"]) for row in rows} == {**counts, "not a cell": 0}
     for index, stage in enumerate(STAGES):
         split = [sources[stage, s] for s in ("human", "auto", "provisional", "uncertain")]
-        wanted = [f"{counts[stage] / len(cells):.1%}", *map(str, [counts[stage], *split])]
+        share, low, high = (percent(float(rows[index][key])) for key in ("fraction", "low", "high"))
+        wanted = [share, f"{low} to {high}", *map(str, [counts[stage], *split])]
         expect(page.locator("#whole-project tbody tr").nth(index).locator("td")).to_have_text(
             wanted
         )

@@ -1,5 +1,6 @@
 """Read and write transactions on the SQLite file."""
 
+import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ class Database:
         self._writer = _engine(file, "BEGIN IMMEDIATE", "PRAGMA journal_mode = WAL")
         self._thread_lock = threading.Lock()
         self._process_lock = FileLock(file.with_suffix(".lock"), thread_local=False)
+        self._watcher: Connection | None = None
+        self._watcher_lock, self._watcher_name = threading.Lock(), secrets.token_hex(4)
 
     def read(self) -> Session:
         """A session that sees one unchanging state and cannot write. Use it with `with`."""
@@ -37,7 +40,18 @@ class Database:
         ):
             yield session
 
+    def revision(self) -> str:
+        """It changes whenever any process saves anything, and costs next to nothing to read."""
+        with self._watcher_lock:
+            # SQLite counts changes for each connection apart, so one is kept for this.
+            self._watcher = self._watcher or self._reader.connect()
+            with self._watcher.begin():
+                changes = self._watcher.exec_driver_sql("PRAGMA data_version").scalar()
+        return f"{self._watcher_name}-{changes}"
+
     def close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
         self._reader.dispose()
         self._writer.dispose()
 

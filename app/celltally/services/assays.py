@@ -1,15 +1,12 @@
 """Z′ for each plate and each of its positive controls."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from celltally.db.tables import Sample
 from celltally.services import samples
-from celltally.services.counts import CountRow, Counts
+from celltally.services.well_counts import Well
 from celltally.statistics.z_prime import FEWEST_WELLS, z_prime
-
-Well = Sequence[CountRow]  # a row for each stage
 
 
 @dataclass(frozen=True)
@@ -30,16 +27,18 @@ class ControlWells:
     negative: Sequence[Well]
 
 
-def control_wells(wells: Counts, known: Mapping[int, Sample]) -> list[ControlWells]:
+def control_wells(wells: Sequence[Well]) -> list[ControlWells]:
     """Positive controls are not pooled: the gap between two compounds is not noise."""
     positive: dict[tuple[str, str], list[Well]] = defaultdict(list)
     negative: dict[str, list[Well]] = defaultdict(list)
-    for index, sample_id in enumerate(wells.ids):
-        sample = known.get(sample_id or 0)
-        if sample and sample.role in ("positive", "negative") and not sample.excluded:
-            key = sample.plate, samples.treatment_name(sample) or "positive control"
-            among = positive[key] if sample.role == "positive" else negative[sample.plate]
-            among.append(list(wells.rows(slice(index, index + 1))))
+    for well in wells:
+        sample = well.sample
+        if sample.role == "positive" and not sample.excluded:
+            positive[sample.plate, samples.treatment_name(sample) or "positive control"].append(
+                well
+            )
+        elif sample.role == "negative" and not sample.excluded:
+            negative[sample.plate].append(well)
     return [ControlWells(*key, own, negative[key[0]]) for key, own in positive.items()]
 
 
@@ -58,4 +57,4 @@ def _assay(wells: ControlWells, column: int) -> Assay:
 
 
 def _shares(wells: Sequence[Well], column: int) -> list[float]:
-    return [share for well in wells if (share := well[column].fraction) is not None]
+    return [share for well in wells if (share := well.rows[column].fraction) is not None]

@@ -1,18 +1,15 @@
 """A dose-response curve for each compound that was given at several doses."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from celltally.formats.doses import in_common_unit, measure
 from celltally.services.comparisons import control_of
 from celltally.services.replicates import Treatment
 from celltally.statistics.dose_response import Curve, NoCurveError, fit_curve
-
-PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0}
-CONCENTRATION = re.compile(f"([{''.join(PREFIXES)}]?)(m|g/m?l)")
 
 
 @dataclass(frozen=True)
@@ -37,19 +34,12 @@ def dose_curves(treatments: Sequence[Treatment], column: int) -> list[DoseCurve]
     series = defaultdict(list)
     for each in treatments:
         if each.dose and "negative" not in each.roles:
-            series[each.compound, _scale(each.unit)[1]].append(each)
+            series[each.compound, measure(each.unit)].append(each)
     return [
         _curve(doses, _untreated(doses[0], treatments), column)
         for doses in series.values()
         if len(doses) > 1
     ]
-
-
-def _scale(unit: str | None) -> tuple[float, str]:
-    """A series may run from nM into µM."""
-    folded = (unit or "").lower()
-    match = CONCENTRATION.fullmatch(folded)
-    return (PREFIXES[match[1]], match[2]) if match else (1.0, folded)
 
 
 def _untreated(dosed: Treatment, treatments: Sequence[Treatment]) -> Treatment | None:
@@ -60,13 +50,10 @@ def _untreated(dosed: Treatment, treatments: Sequence[Treatment]) -> Treatment |
 
 
 def _curve(dosed: Sequence[Treatment], untreated: Treatment | None, column: int) -> DoseCurve:
-    unit = Counter(each.unit for each in dosed).most_common(1)[0][0]
+    given = [each.dose or 0 for each in dosed]
+    doses, unit = in_common_unit(given, [each.unit for each in dosed]) or (given, None)
     points = [
-        point
-        for each in dosed
-        for point in _points(
-            each, (each.dose or 0) * (_scale(each.unit)[0] / _scale(unit)[0]), column
-        )
+        p for each, dose in zip(dosed, doses, strict=True) for p in _points(each, dose, column)
     ]
     if untreated:
         names, zeros = {point.replicate for point in points}, _points(untreated, 0.0, column)

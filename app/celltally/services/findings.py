@@ -5,15 +5,19 @@ Shares and effects are fractions: an effect of 0.02 is 2 percentage points.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
+import numpy as np
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project, Stage
-from celltally.services import counts, replicates, samples
-from celltally.services.assays import Assay, ControlWells, assays, control_wells
+from celltally.services import counts, replicates
+from celltally.services.assays import Assay, assays, control_wells
+from celltally.services.census import LEFT_OUT
 from celltally.services.comparisons import Comparison, comparisons
 from celltally.services.dose_curves import DoseCurve, dose_curves
 from celltally.services.replicates import Treatment
+from celltally.services.well_counts import Well, wells_of
 from celltally.storage.folder import DataFolder
 
 
@@ -31,42 +35,53 @@ class Findings:
     reason: str | None  # why nothing is compared, and what to do about it
 
 
+Obstacle = Literal["treatments", "stages", "control", "treated"]  # what is lacking
+REASONS: dict[Obstacle, str] = {
+    "treatments": "No counted cell has a treatment. Give the wells or images their treatments.",
+    "stages": "Some cells have no stage yet. Label a few, or wait for the model to catch up.",
+    "control": "There is no control. Give the untreated wells or images the role “negative”.",
+    "treated": "There is only a control, and no treatment to compare with it.",
+}
+
+
 @dataclass(frozen=True)
 class Experiment:
     stages: Sequence[Stage]
     treatments: Sequence[Treatment]
-    wells: Sequence[ControlWells]
+    wells: Sequence[Well]
+    staged: bool  # every cell has a stage
 
     def findings(self) -> Findings:
         columns = [column for column, stage in enumerate(self.stages) if not stage.built_in]
-        return Findings([self.of_stage(column) for column in columns], self.reason())
+        obstacle = self.obstacle()
+        return Findings(list(map(self.of_stage, columns)), REASONS[obstacle] if obstacle else None)
 
     def of_stage(self, column: int) -> StageFindings:
+        name = self.stages[column].name
+        if not self.staged:  # the cells that people chose to label are no sample of the rest
+            return StageFindings(name, [], [], [])
         return StageFindings(
-            self.stages[column].name,
+            name,
             comparisons(self.treatments, column),
             dose_curves(self.treatments, column),
-            assays(self.wells, column),
+            assays(control_wells(self.wells), column),
         )
 
-    def reason(self) -> str | None:
+    def obstacle(self) -> Obstacle | None:
         controls = ["negative" in treatment.roles for treatment in self.treatments]
-        if not controls:
-            return "No counted cell has a treatment. Give the wells or images their treatments."
+        if not self.staged:
+            return "stages"
         if not any(controls):
-            return "There is no control. Give the untreated wells or images the role “negative”."
-        return "There is only a control, and no treatment to compare." if all(controls) else None
+            return "control" if controls else "treatments"
+        return "treated" if all(controls) else None
 
 
 def findings(session: Session, folder: DataFolder, project: Project) -> Findings:
-    wells = counts.count(session, folder, project, "well")
-    return experiment(session, folder, project, wells).findings()
+    return experiment(session, folder, project).findings()
 
 
-def experiment(
-    session: Session, folder: DataFolder, project: Project, wells: counts.Counts
-) -> Experiment:
-    """`wells` are the project's counts by well."""
-    treatments = replicates.treatments(session, folder, project)
-    counted = [treatment for treatment in treatments if len(treatment.replicates)]
-    return Experiment(wells.stages, counted, control_wells(wells, samples.by_id(session, project)))
+def experiment(session: Session, folder: DataFolder, project: Project) -> Experiment:
+    by_well = counts.count(session, folder, project, "well")
+    treatments = [t for t in replicates.treatments(session, folder, project) if t.replicates]
+    unstaged = by_well.census.table(np.where(by_well.census.included(), 0, LEFT_OUT), 1)[0, -1]
+    return Experiment(by_well.stages, treatments, wells_of(by_well), not unstaged.any())

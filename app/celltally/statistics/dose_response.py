@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 FEWEST_DOSES = 5  # the control counts as one
-SLOPES = np.geomspace(0.4, 10, 14)
-MIDPOINTS = 120
+SLOPES = np.geomspace(0.4, 10, 32)
+MIDPOINTS = 80
 BEYOND = np.log(10)  # how far outside the tested doses a midpoint is looked for
-PLATEAU = 0.15  # the tested doses must come this near to both ends of the curve
+PLATEAU = 0.15  # the first and the last dose must come this near to the curve's ends
+SHOULDER = 0.25  # and the last but one this near: one dose alone shows no plateau
 EXPLAINED = 0.8  # of the variation between the doses
-WELL_NOISE = 0.02  # added to p(1 - p), so that a share near 0 or 1 does not outweigh the rest
 
 
 class NoCurveError(Exception):
@@ -47,9 +47,7 @@ def fit_curve(doses: Floats, shares: Floats, replicates: NDArray[Any]) -> Curve:
         raise NoCurveError("The share is the same at every dose.")
     series = _Series(_logs(doses), shares, np.ones(len(shares)))
     grid = _Grid(series)
-    # A share varies most near one half, which is where the EC50 is read.
-    rough = series.fitted(*grid.best(grid.misfits(series))).clip(0, 1)
-    series = _Series(series.logs, shares, 1 / (rough * (1 - rough) + WELL_NOISE))
+    series = _Series(series.logs, shares, _weights(series.fitted(*grid.best(grid.misfits(series)))))
     misfits = grid.misfits(series)
     midpoint, slope = _polish(series, *grid.best(misfits))
     _check(series, midpoint, slope)
@@ -58,6 +56,16 @@ def fit_curve(doses: Floats, shares: Floats, replicates: NDArray[Any]) -> Curve:
     ends = np.exp([midpoint, min(low, midpoint - reach), max(high, midpoint + reach)]).tolist()
     start, height = series.line(_rise(series.logs, midpoint, slope))
     return Curve(ends[0], ends[1], ends[2], slope, start, start + height)
+
+
+def _weights(expected: Floats) -> Floats:
+    """A share varies most near one half, which is where the EC50 is read.
+
+    Counting gives it a variance like p(1 - p), and the well's own odds one like the square of that.
+    They are taken as equal at one half. The floor keeps a share of 0 from outweighing the rest.
+    """
+    counting = (expected * (1 - expected)).clip(0)
+    return np.asarray(1 / (counting + 4 * counting**2 + 0.01))
 
 
 def _logs(doses: Floats) -> Floats:
@@ -142,15 +150,20 @@ def _check(series: _Series, midpoint: float, slope: float) -> None:
     flat, misfit = series.flat_misfit(), series.misfit(midpoint, slope)
     if (flat - misfit) / 3 <= fdtri(3, series.freedom, 0.95) * misfit / series.freedom:
         raise NoCurveError("The dose has no steady effect that stands out from the scatter.")
-    level = np.unique(series.logs, return_inverse=True)[1]
-    sums = np.bincount(level, series.weights * series.centred(series.shares))
-    if flat - misfit < EXPLAINED * (sums**2 / np.bincount(level, series.weights)).sum():
+    if _explained(series, series.fitted(midpoint, slope)) < EXPLAINED:
         raise NoCurveError("The shares do not follow one rising or falling curve.")
-    risen = _rise(series.logs, midpoint, slope)
-    if risen.max() < 1 - PLATEAU:
+    risen = _rise(np.unique(series.logs), midpoint, slope)
+    if risen[-1] < 1 - PLATEAU or risen[-2] < 1 - SHOULDER:
         raise NoCurveError("The share reaches no plateau at the highest doses. Try higher ones.")
-    if risen.min() > PLATEAU:
+    if risen[0] > PLATEAU:
         raise NoCurveError("The share has no plateau at the lowest doses. Try lower ones.")
+
+
+def _explained(series: _Series, fitted: Floats) -> float:
+    """Unweighted, so that a curve which misses the shares near one half is not forgiven."""
+    level = np.unique(series.logs, return_inverse=True)[1]
+    means, expected = (np.bincount(level, v) / np.bincount(level) for v in (series.shares, fitted))
+    return float(1 - np.mean((means - expected) ** 2) / max(means.var(), 1e-30))
 
 
 def _profile_interval(
@@ -162,10 +175,10 @@ def _profile_interval(
     allowance = 1 + fdtri(1, series.freedom, 0.95) / series.freedom
     limit = series.misfit(midpoint, slope) * allowance
     low, high = _span(grid.midpoints, misfits, limit, midpoint)
-    if high >= grid.midpoints[-1]:
-        raise NoCurveError("The share reaches no clear plateau at the highest doses.")
     finer = _Grid(series, np.linspace(low, high, MIDPOINTS // 2))
     low, high = _span(finer.midpoints, finer.misfits(series), limit, midpoint)
+    if high > series.logs.max():
+        raise NoCurveError("The share reaches no clear plateau at the highest doses.")
     if low <= grid.midpoints[0] or midpoint < grid.midpoints[0] + BEYOND:
         raise NoCurveError("Most of the change lies below the lowest dose. Try lower ones.")
     return low, high

@@ -4,6 +4,7 @@ import pytest
 
 from celltally.db.tables import Project
 from celltally.services import jobs
+from celltally.web.pages.wording import percent
 from celltally.worker import ledger
 
 PAGES = (
@@ -17,6 +18,7 @@ PAGES = (
     "model/doubts",
     "model/confused/2/3",
     "counts",
+    "cells",
     "jobs",
     "settings",
 )
@@ -26,6 +28,7 @@ FORMS = (
     "stages/2/merge",
     "model/thresholds",
     "model/pin",
+    "counts/audits",
     "jobs/1/cancel",
     "jobs/1/retry",
     "settings",
@@ -110,7 +113,7 @@ def test_counts_show_sub_stages_once_and_leave_out_what_is_not_a_cell(lab):
     cells = lab.cells()
     given = iter(["rest"] * 5 + ["mitosis"] + ["anaphase"] * 2 + ["not a cell"] * 3)
     lab.label(cells[:11], lambda _: next(given))
-    assert [row[:4] for row in table(page(lab, "counts"), "whole-project")] == [
+    assert [row[:2] + row[3:5] for row in table(page(lab, "counts"), "whole-project")] == [
         ["rest", "62.5%", "5", "5"],
         ["mitosis with its sub-stages", "37.5%", "3", ""],
         ["mitosis with no sub-stage given", "", "1", "1"],
@@ -126,6 +129,12 @@ def test_the_counts_of_each_group_are_those_of_the_api(trained_lab, by):
     rows = [row for row in trained_lab.counts(by) if row["stage"] != "not a cell"]
     shown = table(page(trained_lab, f"counts?by={by}&page=99"), "groups")
     assert [(group[0], text) for group in shown for text in group[3:6]] == [
-        (row["group"], f"{row['fraction']:.1%} {row['count']}") for row in rows
+        (
+            row["group"],
+            "{} {} {} to {}".format(
+                percent(row["fraction"]), row["count"], percent(row["low"]), percent(row["high"])
+            ),
+        )
+        for row in rows
     ]
     assert all(int(group[2]) == sum(map(int, group[6:10])) for group in shown)

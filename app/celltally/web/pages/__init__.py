@@ -11,6 +11,7 @@ from celltally.web.pages import (
     jobs,
     model,
     outlines,
+    plate,
     projects,
     queue,
     rechecking,

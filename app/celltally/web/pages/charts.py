@@ -31,6 +31,12 @@ def share_axis(title: str, shares: Iterable[float] = (0,)) -> Axis:
     return Axis(title, [tick / 100 for tick in ticks], wording.threshold)
 
 
+def rising_share_axis(title: str, shares: Iterable[float]) -> Axis:
+    """Starts at 0% and ends just above the largest, so that a rare stage can be seen."""
+    ticks = _round_ticks(0, round(100 * max([*shares, 0.01]), 6))
+    return Axis(title, [tick / 100 for tick in ticks], wording.threshold)
+
+
 def _round_ticks(low: float, high: float) -> range:
     steps = (digit * 10**power for power in range(18) for digit in (1, 2, 5))
     step = next(step for step in steps if step * MOST_STEPS >= high - low)

@@ -1,55 +1,111 @@
 """The lab manager's page."""
 
+from dataclasses import asdict, dataclass
 from itertools import groupby
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Form, Query, Response
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
-from celltally.services import counts, images, samples, stages
-from celltally.web.access import AsViewer, Reader, Site
+from celltally.services import audits, counts, estimates, findings, stages
+from celltally.storage.folder import DataFolder
+from celltally.web.access import AsManager, AsViewer, Site
+from celltally.web.pages import counts_charts, heatmap
 from celltally.web.pages.paging import page_of
-from celltally.web.pages.rendering import Visit
+from celltally.web.pages.rendering import Visit, go_to, url
+from celltally.web.pages.revisions import Revision
 from celltally.web.pages.standing import standing
 
 router = APIRouter()
 GROUPS_PER_PAGE = 50
 
 
+@dataclass(frozen=True)
+class View:
+    """What the person chose to see. Each link of the page changes one of these."""
+
+    by: counts.By | None = None
+    page: int | None = None
+    stage: int | None = None
+    plate: str | None = None
+    heat: Literal["share", "cells"] | None = None
+    precision: Annotated[float | None, Query(gt=0, le=50)] = None  # ± points
+
+
 @router.get("/counts")
 def show_counts(
+    revision: Revision,
     project: AsViewer,
     visit: Visit,
-    session: Reader,
     site: Site,
-    by: counts.By | None = None,
-    page: int = 1,
+    view: Annotated[View, Depends()],
 ) -> Response:
-    groupings = _groupings(session, project)
-    by = by if by in groupings else groupings[0]
-    counted = counts.count(session, site.folder, project, by)
-    shown = page_of(len(counted.groups), page, GROUPS_PER_PAGE)
-    rows = counted.rows(shown.items)
-    pictured = images.list_images(session, project, shown.items.start, GROUPS_PER_PAGE)
+    if revision.seen:
+        return Response(status_code=204)
+    source = visit.session, site.folder, project
+    experiment, treatments = findings.experiment(*source), counts.count(*source, "treatment")
     return visit.render(
         "counts",
         project,
-        now=standing(session, site.folder, project),
-        parents=stages.parents(counted.stages),
-        groupings=groupings,
-        by=by,
-        page=shown,
-        groups=[list(group) for _, group in groupby(rows, lambda row: row.group)],
-        image_ids={image.name: image.id for image in pictured} if by == "image" else {},
+        None,
+        now=standing(*source),
+        revision=revision.now,
+        view={key: value for key, value in asdict(view).items() if value is not None},
+        parents=stages.parents(experiment.stages),
+        segments=counts_charts.segments,
+        has_treatments=bool(treatments.treatments),
+        left_out=int((~treatments.census.included()).sum()),
+        precision=view.precision and estimates.precision(*source, view.precision / 100),
+        **_table(*source, view, _groupings(treatments, experiment)),
+        **_chosen_stage(experiment, treatments, view),
     )
 
 
-def _groupings(session: Session, project: Project) -> list[counts.By]:
+@router.post("/counts/audits")
+def ask_for_audits(
+    project: AsManager, site: Site, count: Annotated[int, Form(ge=0, le=estimates.PLANS[-1])]
+) -> Response:
+    with site.database.write() as session:
+        audits.ask(session, project, count)
+    return go_to(f"{url(project)}/counts#precision-box")
+
+
+def _groupings(treatments: counts.Counts, experiment: findings.Experiment) -> list[counts.By]:
     """Those that this project has, the coarsest first."""
-    known = samples.by_id(session, project).values()
-    present: dict[counts.By, bool] = {
-        "treatment": any(map(samples.treatment_name, known)),
-        "well": any(map(samples.well_name, known)),
+    present: dict[counts.By, object] = {
+        "treatment": treatments.treatments,
+        "well": experiment.wells,
         "image": True,
     }
     return [by for by in present if present[by]]
+
+
+def _table(
+    session: Session, folder: DataFolder, project: Project, view: View, groupings: list[counts.By]
+) -> dict[str, object]:
+    by = view.by if view.by in groupings else groupings[0]
+    counted = counts.count(session, folder, project, by)
+    shown = page_of(len(counted.groups), view.page or 1, GROUPS_PER_PAGE)
+    groups = [list(rows) for _, rows in groupby(counted.rows(shown.items), lambda row: row.group)]
+    ids = counted.ids[shown.items]
+    return {"groupings": groupings, "by": by, "page": shown, "groups": groups, "group_ids": ids}
+
+
+def _chosen_stage(
+    experiment: findings.Experiment, treatments: counts.Counts, view: View
+) -> dict[str, object]:
+    ids = [stage.id for stage in experiment.stages if not stage.built_in]
+    column = ids.index(view.stage) if view.stage in ids else 0
+    found = experiment.of_stage(column)
+    return {
+        "stage": experiment.stages[column],
+        "obstacle": experiment.obstacle(),
+        "reasons": findings.REASONS,
+        "found": found,
+        "spread": counts_charts.spread(treatments, column, found.comparisons),
+        "dose_plots": [counts_charts.dose_plot(curve) for curve in found.curves],
+        "heatmap": heatmap.heatmap(
+            experiment.wells, view.plate, column if ids and view.heat != "cells" else None
+        ),
+    }

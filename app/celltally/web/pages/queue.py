@@ -4,11 +4,15 @@ from fastapi import APIRouter, Response
 
 from celltally.web.access import AsLabeller, Site
 from celltally.web.pages.rendering import Visit
+from celltally.web.pages.revisions import Revision
 from celltally.web.pages.standing import standing
 
 router = APIRouter()
 
 
 @router.get("/queue")
-def show_queue(project: AsLabeller, visit: Visit, site: Site) -> Response:
-    return visit.render("queue", project, now=standing(visit.session, site.folder, project))
+def show_queue(revision: Revision, project: AsLabeller, visit: Visit, site: Site) -> Response:
+    if revision.seen:
+        return Response(status_code=204)
+    now = standing(visit.session, site.folder, project)
+    return visit.render("queue", project, now=now, revision=revision.now)
