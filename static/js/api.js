@@ -49,4 +49,6 @@ export function putFile(url, file, onProgress) {
   });
 }
 
+export const sendFile = (method, url, file) => send(method, url, file, () => {});
+
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

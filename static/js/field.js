@@ -41,6 +41,7 @@ function followAddress() {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || byId("confirm")?.open) return;
+  if (event.target.closest("#exclusion")) return;
   const controls = [...byId("field").querySelectorAll("[data-key]")];
   controls.find(({ dataset }) => dataset.key === event.key.toLowerCase())?.click();
 });

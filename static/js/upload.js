@@ -5,7 +5,7 @@ import { fromDrop, fromPicker } from "./dropped.js";
 import { counted } from "./wording.js";
 
 const AT_ONCE = 3;
-const ROLES = ["labels", "masks", "nucleus_masks"]; // each has a file input of that id
+const ROLES = ["labels", "plate_map", "masks", "nucleus_masks"]; // each has a file input of that id
 
 const byId = (id) => document.getElementById(id);
 const form = byId("import");
@@ -54,9 +54,10 @@ function complain(text) {
 async function start() {
   const files = filesWithRoles();
   const folder = byId("folder")?.value.trim();
-  if (!files.length && !folder) throw new Error("Choose images, masks or labels first.");
+  if (!files.length && !folder) throw new Error("Choose images, masks, labels or a plate map first.");
   const options = {
     nucleus_channel: byId("nucleus-channel").value.trim() || null,
+    plate: byId("plate").value.trim() || null,
     one_cell_per_image: byId("one-cell").checked,
   };
   if (folder) await post(imports, { ...options, folder });

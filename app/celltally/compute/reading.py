@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 from celltally.errors import InputError
 from celltally.formats.fields import FieldFiles, field_digest, read_field
+from celltally.imaging.quality import measure_quality
 from celltally.imaging.segmentation.survey import survey
 from celltally.storage.folder import DataFolder, new_key
 from celltally.storage.pixels import StoredPixels, append_pixels
@@ -22,6 +23,7 @@ class ReadImage:
     colour: bool
     pixel_size_um: float | None
     survey: dict[str, Any]
+    quality: dict[str, Any]
     notes: tuple[str, ...]
 
 
@@ -70,6 +72,7 @@ def _store(
             colour=picture.colour,
             pixel_size_um=picture.pixel_size_um,
             survey=survey(picture.pixels, picture.colour, one_cell),
+            quality={} if one_cell else measure_quality(picture.pixels, picture.colour),
             notes=picture.notes,
         )
         for picture in read_field(source)

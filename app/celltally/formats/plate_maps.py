@@ -131,8 +131,8 @@ def _check_same(first: Record, line: int, heading: str, text: str) -> None:
     if first.values[heading].casefold() != text.casefold():
         raise InputError(
             f"{first.key.well or first.key.place} is listed twice: its {heading} is "
-            f"{first.values[heading][:60]!r} on line {first.line} and {text[:60]!r} on line {line}. "
-            "Keep one, or name the plate of each."
+            f"{first.values[heading][:60]!r} on line {first.line} and {text[:60]!r} on "
+            f"line {line}. Keep one, or name the plate of each."
         )
 
 
@@ -175,9 +175,9 @@ class _Reader:
         """Its name, its dose as written, and the unit."""
         texts = (record.values.get(heading) for heading in self.treatment_columns)
         name, dose = " ".join(filter(None, texts)), self._text(record, "dose")
-        if _NO_DOSE.fullmatch(dose) or role_named(dose) == "negative":
+        if _NO_DOSE.fullmatch(dose):
             return split_name(name)
-        number, unit = split_amount(dose)
+        number, unit = ("0", "") if role_named(dose) == "negative" else split_amount(dose)
         usual = self._text(record, "unit") or plate_headings.unit_in(self.headings["dose"])
         return name if self.treatment_columns else "treated", number, unit or usual
 

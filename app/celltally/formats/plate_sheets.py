@@ -44,8 +44,10 @@ def find_records(rows: Sequence[Row]) -> Found:
 
 
 def _whole(text: str) -> int | None:
-    match = re.fullmatch(r"([0-9]{1,3})(?:[.,]0+)?", text.strip("\"' "))
-    return int(match[1]) if match else None
+    """A column's number, in whichever number format its cell had."""
+    match = re.fullmatch(r"(?i)[0-9]{1,3}(?:[.,][0-9]+)?(?:e\+?0?[01])?", text.strip("\"' "))
+    number = float(match[0].replace(",", ".")) if match else 0.5
+    return int(number) if number.is_integer() else None
 
 
 def _grid_spans(header: Row, below: Row) -> list[range]:

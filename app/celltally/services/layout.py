@@ -43,7 +43,9 @@ def with_map(layout: Entries, new: Entries, imaged: Collection[str]) -> Entries:
     named = {key.plate for key in new if key.well}
     places = {folded(key.place) for key in new if key.place}
     earlier = match_plates(imaged, layout)
-    replaced = {earlier[p] for p, own in match_plates(imaged, new).items() if own is not None}
+    replaced = {
+        earlier[p] for p, own in match_plates(imaged, new).items() if own == p or (p and own)
+    }
     replaced = (replaced | named) - {None}
 
     def stays(key: Key) -> bool:
@@ -76,8 +78,9 @@ def match_plates(imaged: Collection[str], layout: Entries) -> dict[str, str | No
         found = next(filter(None, (loosely[_loose(guess)] for guess in guesses)), set())
         found = {plate} if plate in named else found - set(imaged)
         matches[plate] = min(found) if len(found) == 1 else None
-    if list(imaged) == [""] and len(named) == 1:
-        matches[""] = min(named)
+    left = {key.plate for key in layout if key.well} - set(filter(None, matches.values()))
+    if "" in matches and len(left) == 1:  # the files name no plate, and only one can be meant
+        matches[""] = left.pop()
     return matches
 
 
@@ -92,11 +95,20 @@ def image_rows(session: Session, project: Project) -> Sequence[Any]:
     return session.execute(columns.filter_by(project_id=project.id).order_by(Image.id)).all()
 
 
-def path_of(image: Any, name: str | None = None) -> str:
+def _path_of(image: Any, name: str) -> str:
     """Its name, behind that of the folder that was imported, where that is known."""
     root, found, rest = unquote(image.origin).rpartition(f"/{image.files[0]}")
     top = f"{root.rpartition('/')[2]}/" if found and not rest else ""
-    return top + (name or image.name)
+    return top + name
+
+
+def folder_of(image: Any) -> str:
+    return _path_of(image, image.name).rpartition("/")[0]
+
+
+def own_key(image: Any) -> Key:
+    """For what is set by hand. With the slash it fits no namesake in another folder."""
+    return Key(place=f"/{image.name}")
 
 
 class Placement:
@@ -125,6 +137,8 @@ class Placement:
     def of_image(self, image: Any) -> Key | None:
         if not self._places:
             return None
+        if own_key(image) in self.conditions:
+            return own_key(image)
         return next(filter(None, map(self._places.get, _names_for(image))), None)
 
     def condition(self, key: Key | None) -> Condition:
@@ -133,7 +147,7 @@ class Placement:
 
 def _names_for(image: Any) -> Iterator[str]:
     """What a table may call an image or its folders, the most exact first."""
-    files = [PurePosixPath(folded(path_of(image, name))) for name in (image.name, *image.files)]
+    files = [PurePosixPath(folded(_path_of(image, name))) for name in (image.name, *image.files)]
     for path in (*files, *(file.parent / file.stem for file in files), *files[0].parents):
         yield from ("/".join(path.parts[start:]) for start in range(len(path.parts)))
 

@@ -35,13 +35,13 @@ class Plate:
 @dataclass(frozen=True)
 class LooseImage:
     id: int
-    place: str
+    name: str
     condition: Condition
 
 
 @dataclass(frozen=True)
 class Folder:
-    place: str
+    name: str
     images: list[LooseImage]
 
 
@@ -50,7 +50,7 @@ class Overview:
     plates: list[Plate]
     folders: list[Folder]  # of the images on no plate
     without_images: list[str]  # in the layout
-    without_entry: list[str]  # imaged, but not in the layout
+    without_entry: list[str]  # imaged, but given no treatment
 
 
 def overview(session: Session, project: Project, entries: Entries) -> Overview:
@@ -60,12 +60,16 @@ def overview(session: Session, project: Project, entries: Entries) -> Overview:
     images = [*placed.loose, *(image for images in placed.wells.values() for image in images)]
     used = set(map(placed.of_image, images))
     unused = [key.place for key in entries if key.place and key not in used]
+
+    def untold(key: Key | None) -> bool:
+        return placed.condition(key).treatment is None
+
     return Overview(
         plates,
         _folders(placed),
         [_name(p.name, w.well) for p in plates for w in p.wells if not w.images] + unused,
-        [_name(*well) for well in sorted(placed.wells) if not placed.of_well(*well)]
-        + [image.name for image in placed.loose if not placed.of_image(image)],
+        [_name(*well) for well in sorted(placed.wells) if untold(placed.of_well(*well))]
+        + [image.name for image in placed.loose if untold(placed.of_image(image))],
     )
 
 
@@ -75,8 +79,8 @@ def _name(plate: str | None, well: str) -> str:
 
 def _plates(placed: Placement, reasons: dict[Any, str | None]) -> Iterator[Plate]:
     listed, imaged = defaultdict(set), defaultdict(set)
-    for key in placed.conditions:
-        if key.well:
+    for key, condition in placed.conditions.items():
+        if key.well and condition != Condition():
             listed[key.plate].add(key.well)
     for plate, well in placed.wells:
         imaged[plate].add(well)
@@ -102,6 +106,6 @@ def _plates(placed: Placement, reasons: dict[Any, str | None]) -> Iterator[Plate
 def _folders(placed: Placement) -> list[Folder]:
     folders = defaultdict(list)
     for image in placed.loose:
-        path, condition = layout.path_of(image), placed.condition(placed.of_image(image))
-        folders[path.rpartition("/")[0]].append(LooseImage(image.id, path, condition))
+        condition = placed.condition(placed.of_image(image))
+        folders[layout.folder_of(image)].append(LooseImage(image.id, image.name, condition))
     return [Folder(place, folders[place]) for place in sorted(folders, key=natural_key)]

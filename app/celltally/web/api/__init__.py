@@ -35,6 +35,8 @@ for part in (
     stages,
     imports,
     images,
+    plates,
+    quality,
     outlines,
     labelling,
     models,

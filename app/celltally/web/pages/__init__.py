@@ -28,6 +28,7 @@ router.include_router(accounts.router)
 router.include_router(projects.router)
 for module in (
     images,
+    plate,
     outlines,
     reviews,
     stages,

@@ -1,14 +1,17 @@
 """Importing, the thumbnails, and one image with its cells."""
 
 from collections import defaultdict
+from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 
-from celltally.services import images, imports, jobs, projects, reviews, stages
+from celltally.imaging.quality import FLAGS
+from celltally.services import images, imports, jobs, projects, quality, reviews, stages
 from celltally.services.cells import CellReader, CellRow
-from celltally.web.access import AsViewer, Reader, RowId, Site
+from celltally.web.access import AsManager, AsViewer, Reader, RowId, Site
 from celltally.web.pages.paging import page_of
-from celltally.web.pages.rendering import Visit
+from celltally.web.pages.rendering import Visit, go_to, url
 
 router = APIRouter()
 THUMBNAILS = 24
@@ -16,20 +19,52 @@ THUMBNAILS = 24
 
 @router.get("/images")
 def list_images(
-    project: AsViewer, visit: Visit, session: Reader, site: Site, page: int = 1
+    project: AsViewer, visit: Visit, session: Reader, site: Site, page: int = 1, show: str = "all"
 ) -> Response:
     summary = projects.summarise(session, project)
-    shown = page_of(summary.images, page, THUMBNAILS)
+    flags, reasons = quality.flags(session, project), quality.exclusions(session, project)
+    filters = _filters(flags, reasons)
+    show = show if show in filters else "all"
+    if show == "all":
+        shown = page_of(summary.images, page, THUMBNAILS)
+        listed = images.list_images(session, project, shown.items.start, THUMBNAILS)
+    else:
+        shown = page_of(len(filters[show]), page, THUMBNAILS)
+        listed = [images.get_image(session, project, id_) for id_ in filters[show][shown.items]]
     return visit.render(
         "images",
         project,
         summary=summary,
         page=shown,
-        images=images.list_images(session, project, shown.items.start, THUMBNAILS),
+        images=listed,
+        flags=flags,
+        reasons=reasons,
+        filters={"all": summary.images} | {name: len(ids) for name, ids in filters.items()},
+        show=show,
+        query="" if show == "all" else f"show={quote(show)}&",
         reports=[imports.report(session, project, id_) for id_ in imports.recent(session, project)],
         stages=stages.list_stages(session, project),
         roots=site.settings.import_roots,
     )
+
+
+def _filters(flags: dict[int, list[str]], reasons: dict[int, str]) -> dict[str, list[int]]:
+    """The ids of the images that each filter shows, for the filters that show any."""
+    each = {flag: [id_ for id_, found in flags.items() if flag in found] for flag in FLAGS}
+    return {name: ids for name, ids in {**each, "excluded": list(reasons)}.items() if ids}
+
+
+@router.post("/images/{image_id}/exclusion")
+def exclude_image(
+    image_id: RowId,
+    project: AsManager,
+    site: Site,
+    reason: Annotated[str, Form()] = "",
+    include: Annotated[bool, Form()] = False,
+) -> Response:
+    with site.database.write() as session:
+        quality.exclude_image(session, project, image_id, None if include else reason)
+    return go_to(f"{url(project)}/images/{image_id}")
 
 
 @router.get("/images/{image_id}")
@@ -49,6 +84,8 @@ def show_image(
         stages=listed,
         marks={stage.name: {"key": stage.key, "colour": stage.colour} for stage in listed},
         by_stage=by_stage,
+        flags=quality.flags(session, project).get(image.id, []),
+        reason=quality.exclusions(session, project).get(image.id),
         labels_to_review=reviews.count_open(session, project),
         busy=jobs.count_open(session, project) > 0,
     )

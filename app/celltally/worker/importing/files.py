@@ -137,6 +137,7 @@ def _row(run: Run, session: Session, image: ReadImage, name: str) -> dict[str, A
         "dtype": image.pixels.dtype,
         "pixel_size_um": image.pixel_size_um,
         "survey": image.survey,
+        "quality": image.quality,
         "pixels_key": image.pixels.key,
         "pixels_offset": image.pixels.offset,
     }

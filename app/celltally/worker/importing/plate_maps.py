@@ -59,4 +59,4 @@ def _unmatched(overview: plates.Overview) -> Iterator[Note]:
     if names := overview.without_images:
         yield Note("note", "In the plate map, with no images", listed(names, LISTED))
     if names := overview.without_entry:
-        yield Note("note", "Imaged, but not in the plate map", listed(names, LISTED))
+        yield Note("note", "Imaged, but with no treatment", listed(names, LISTED))
