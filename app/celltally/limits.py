@@ -13,6 +13,7 @@ UPLOAD_BYTES = 8 * 2**30  # one uploaded file
 REQUEST_BYTES = 8 * 2**20  # any other request body
 TABLE_BYTES = 256 * 2**20  # a table of labels or a plate map
 PLATE_MAP_ROWS = 200_000
+PLATE_MAP_VALUES = 4_000_000  # rows × columns
 STAGES = 200
 NAME_LENGTH = 100
 QUEUE_BATCH = 1_000

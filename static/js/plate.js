@@ -24,7 +24,10 @@ const chosenWells = () => plate.wells.filter(({ well }) => wells.selected.has(we
 function show(next) {
   layout = next;
   const plates = layout.plates.length ? layout.plates : [BLANK];
-  const index = Math.max(0, plates.findIndex(({ name }) => name === plate?.name));
+  const index = Math.max(
+    0,
+    plates.findIndex(({ name }) => name === plate?.name),
+  );
   byId("plate-choice").replaceChildren(...plates.map((each, i) => option(plateName(each), i)));
   byId("plate-choice").value = index;
   byId("plate-choice").hidden = plates.length < 2;
@@ -88,8 +91,8 @@ async function load() {
   byId("preview").hidden = true;
   const named = layout.plates.filter(({ name }) => name !== null);
   const choices = named.map((each) => option(plateName(each), JSON.stringify(each.name)));
-  byId("map-plate").replaceChildren(option("every plate", "null"), ...choices);
-  byId("map-scope").hidden = named.length < 2;
+  byId("map-plate").replaceChildren(option("the plates it names, or all", "null"), ...choices);
+  byId("map-scope").hidden = !named.length;
 }
 
 async function paint(change) {
@@ -136,7 +139,10 @@ async function preview(body, columns = []) {
 
 function previewWithColumns() {
   const ticked = byId("columns").querySelectorAll(":checked");
-  return preview(previewed.body, Array.from(ticked, ({ value }) => value));
+  return preview(
+    previewed.body,
+    Array.from(ticked, ({ value }) => value),
+  );
 }
 
 async function saveMap() {
@@ -182,6 +188,9 @@ addEventListener("beforeunload", (event) => {
 
 await attempt(load);
 if (manages && layout) {
-  const things = [...layout.plates.flatMap((p) => p.wells), ...layout.folders.flatMap((f) => f.images)];
+  const things = [
+    ...layout.plates.flatMap((p) => p.wells),
+    ...layout.folders.flatMap((f) => f.images),
+  ];
   byId("map-fold").open = things.every(({ condition }) => !condition.name);
 }

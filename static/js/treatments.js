@@ -68,7 +68,10 @@ export function facts(things) {
   ]
     .map(([term, values]) => [term, distinct(values)])
     .filter(([, values]) => values.length)
-    .map(([term, values]) => [term, values.length > 3 ? counted(values.length, "value") : values.join(", ")]);
+    .map(([term, values]) => [
+      term,
+      values.length > 3 ? counted(values.length, "value") : values.join(", "),
+    ]);
 }
 
 export function summary(images) {

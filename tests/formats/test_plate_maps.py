@@ -51,10 +51,11 @@ def test_spellings_of_a_well(text):
         "\t1\t2\t3\nA\t\t\t\nB\t\tNoc (0.1 uM)\tDMSO",
         "Drug,2,3\nB,Noc,DMSO\n,,\nDose [µM],2,3\nB,0.1,0",
         "Drug\n,2,3\nB,Noc,DMSO\n\nDose (uM)\n,2.0,3.0\nB,0.1,",
+        "Screen\n,2,3\nB,Noc 0.1 uM,DMSO\nCell line\n,2,3.0E+00\nB,HeLa,HeLa",
         "Drug,2,3,,Dose (uM),2,3\nB,Noc,DMSO,,B,0.1,",
         workbook(a=[["drug", 2, 3], ["B", "Noc", "DMSO"]], b=[["dose_uM", 2, 3], ["B", 0.1, 0]]),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_every_form_gives_the_same_plate(text):
     assert names(text) == {"B02": "Noc 0.1 µM", "B03": "DMSO"}
@@ -152,6 +153,7 @@ def test_what_is_passed_over_or_pooled_is_said():
         ("well,drug,dose\nA1,x,0,5", "more values than the header"),
         ("well\tdrug\tdose\nA1\tx\t1,250", "may be a decimal or thousands"),
         ("plate,well,drug\n1,A1,x\n,A2,x", "Line 3 names no plate"),
+        pytest.param("well,drug" + "\nA1:AF48,x" * 200, "at most 200,000 wells", id="long"),
         ("drug,dose\nx,1", "No wells were found"),
     ],
 )

@@ -13,7 +13,7 @@ from celltally.formats import plate_headings
 from celltally.formats.conditions import Condition, harmonised, role_named, with_role
 from celltally.formats.doses import clean_unit, split_amount, split_name
 from celltally.formats.numbers import read_numbers
-from celltally.formats.plate_sheets import Key, Record, find_records
+from celltally.formats.plate_sheets import Key, Record, check_length, find_records
 from celltally.formats.tables import Row, Sheet, Table
 
 NO_WELLS = (
@@ -82,13 +82,10 @@ def _records(sheets: Sequence[Sheet], remarks: list[str]) -> list[Record]:
 
 def _rows(sheet: Sheet) -> list[Row]:
     rows = list(islice(sheet.rows, limits.PLATE_MAP_ROWS + 1))
-    _check_length(len(rows))
+    check_length(len(rows))
+    if len(rows) * max((len(row.cells) for row in rows), default=0) > limits.PLATE_MAP_VALUES:
+        raise TooLargeError(f"A plate map may hold at most {limits.PLATE_MAP_VALUES:,} values.")
     return rows
-
-
-def _check_length(rows: int) -> None:
-    if rows > limits.PLATE_MAP_ROWS:
-        raise TooLargeError(f"A plate map may list at most {limits.PLATE_MAP_ROWS:,} wells.")
 
 
 def _shown(row: Row) -> str:
@@ -116,7 +113,7 @@ def _merged(records: Sequence[Record], remarks: list[str]) -> list[Record]:
                 _check_same(first, line, heading, text)
                 repeated.append(key.well or key.place or "")
             first.values.setdefault(heading, text)
-    _check_length(len(merged))
+    check_length(len(merged))
     if repeated:
         remarks.append(f"Listed twice, alike: {listed(dict.fromkeys(repeated))}.")
     return list(merged.values())

@@ -1,12 +1,14 @@
 """Find the wells on a plate map's sheet, be it a long table or grids, and the text for each."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from celltally.errors import InputError
+from celltally import limits
+from celltally.errors import InputError, TooLargeError
 from celltally.formats import plate_headings
 from celltally.formats.tables import OPENING_ROWS, Row
 from celltally.formats.wells import PLATES, parse_well, parse_wells, row_number, well_at
@@ -43,6 +45,11 @@ def find_records(rows: Sequence[Row]) -> Found:
     return _bare_grid(rows)
 
 
+def check_length(wells: int) -> None:
+    if wells > limits.PLATE_MAP_ROWS:
+        raise TooLargeError(f"A plate map may list at most {limits.PLATE_MAP_ROWS:,} wells.")
+
+
 def _whole(text: str) -> int | None:
     """A column's number, in whichever number format its cell had."""
     match = re.fullmatch(r"(?i)[0-9]{1,3}(?:[.,][0-9]+)?(?:e\+?0?[01])?", text.strip("\"' "))
@@ -73,7 +80,9 @@ def _grids(rows: Sequence[Row]) -> Found:
     for row, below in zip(rows, [*rows[1:], Row(0, [], 0)], strict=True):
         text = " ".join(filter(None, row.cells))
         if spans := _grid_spans(row, below):
-            header = row
+            header, title = row, title if grids or plate_headings.meaning_of(title) else ""
+            if title and found.unread and found.unread[-1].cells == [title]:
+                found.unread.pop()
             grids = {span: _named(row.cell(span.start - 1), title, plate) for span in spans}
             title = ""
         elif any(row_number(row.cell(span.start - 1)) for span in grids):
@@ -83,8 +92,8 @@ def _grids(rows: Sequence[Row]) -> Found:
         elif named := _PLATE_TITLE.fullmatch(text):
             plate = named[1] or named[0]
         else:
-            title = text
-            if grids and not text.startswith("#") and not plate_headings.meaning_of(text):
+            title = "" if text.startswith("#") else text
+            if grids and title:
                 found.unread.append(row)
     return found
 
@@ -93,8 +102,9 @@ def _named(corner: str, title: str, plate: str | None) -> tuple[str | None, str]
     """A grid's plate and variable, from its corner or else from the line above it."""
     if named := _PLATE_TITLE.fullmatch(corner):
         plate, corner = named[1] or named[0], ""
-    if plate_headings.meaning_of(corner) in ("row", "column", "well") or not corner.strip("<>/\\"):
-        corner = title if plate_headings.meaning_of(title) else "treatment"
+    says_nothing = plate_headings.meaning_of(corner) in ("row", "column", "well", "plate")
+    if says_nothing or not corner.strip("<>/\\"):
+        corner = title or "treatment"
     return plate, corner
 
 
@@ -157,7 +167,7 @@ def _is_well_row(row: Row, below: Row) -> bool:
 
 
 def _long_table(header: Row, keys: dict[str, int], rows: Sequence[Row]) -> Found:
-    found, headings = Found(), _value_headings(header, keys)
+    found, headings = Found(), _value_headings(header, keys, rows)
     for row in rows:
         if row.cells == header.cells or (row.cells[0].startswith("#") and not _keys(row, keys)):
             continue
@@ -169,19 +179,20 @@ def _long_table(header: Row, keys: dict[str, int], rows: Sequence[Row]) -> Found
         values = {h: row.cell(i) for i, h in headings.items() if row.cell(i) or header.cell(i)}
         places = _keys(row, keys)
         found.records += [Record(row.line, key, values) for key in places]
+        check_length(len(found.records))
         if not places:
             _check_no_well_is_meant(row, keys)
             found.unread.append(row)
     return found
 
 
-def _value_headings(header: Row, keys: dict[str, int]) -> dict[int, str]:
+def _value_headings(header: Row, keys: dict[str, int], rows: Sequence[Row]) -> dict[int, str]:
     headings = {
         index: header.cell(index) or f"column {index + 1}"
-        for index in range(header.width)
+        for index in range(max(len(row.cells) for row in (header, *rows)))
         if index not in keys.values()
     }
-    if twice := [h for h in headings.values() if header.cells.count(h) > 1]:
+    if twice := [heading for heading, count in Counter(headings.values()).items() if count > 1]:
         raise InputError(f"Line {header.line}: two columns are named {twice[0]}. Keep one.")
     return headings
 

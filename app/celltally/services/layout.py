@@ -65,6 +65,13 @@ def on_plates(new: Entries, plates: Collection[str]) -> Entries:
     }
 
 
+def for_plate(new: Entries, plate: str) -> Entries:
+    """A person says which plate a map is of, whatever the map calls it."""
+    if len({key.plate for key in new if key.well}) > 1:
+        return new
+    return {key._replace(plate=plate) if key.well else key: c for key, c in new.items()}
+
+
 def match_plates(imaged: Collection[str], layout: Entries) -> dict[str, str | None]:
     """For each plate with images, its name in the layout; None if only the common map applies."""
     named = {key.plate for key in layout if key.plate is not None}
@@ -117,12 +124,13 @@ class Placement:
     def __init__(self, layout: Entries, images: Sequence[Any], known: Mapping[int, Sample]) -> None:
         self.conditions = dict(zip(layout, harmonised(list(layout.values())), strict=True))
         self.wells: dict[tuple[str, str], list[Any]] = defaultdict(list)
-        self.loose = []  # the images on no plate
+        self.loose: list[Any] = []  # the images on no plate
         for image in images:
             sample = known.get(image.sample_id)
-            (
-                self.wells[sample.plate, sample.well] if sample and sample.well else self.loose
-            ).append(image)
+            if sample and sample.well:
+                self.wells[sample.plate, sample.well].append(image)
+            else:
+                self.loose.append(image)
         self.plates = match_plates({plate for plate, _ in self.wells}, layout)
         self._places = {folded(key.place): key for key in layout if key.place}
 

@@ -6,12 +6,11 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from celltally import limits
 from celltally.db.tables import Project
-from celltally.errors import InputError, NotFoundError, TooLargeError
+from celltally.errors import InputError, NotFoundError
 from celltally.formats.conditions import UNTREATED, Condition, with_role
 from celltally.formats.doses import clean_unit, split_name
-from celltally.formats.plate_sheets import Key
+from celltally.formats.plate_sheets import Key, check_length
 from celltally.formats.wells import parse_wells
 from celltally.services import layout
 from celltally.services.names import clean_name, folded
@@ -41,8 +40,7 @@ def paint_wells(
     if plates is None:
         named = {key.plate for key in entries if key.well} - set(placed.plates.values())
         plates = [*placed.plates, *named] or [None]
-    if len(plates) * len(wells) > limits.PLATE_MAP_ROWS:
-        raise TooLargeError(f"At most {limits.PLATE_MAP_ROWS:,} wells can be changed at once.")
+    check_length(len(plates) * len(wells))
     common = {key: c for key, c in entries.items() if key.well and key.plate is None}
     for plate in dict.fromkeys(plates):
         own = plate if plate is None else placed.plates.get(plate) or plate

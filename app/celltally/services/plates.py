@@ -87,7 +87,7 @@ def _plates(placed: Placement, reasons: dict[Any, str | None]) -> Iterator[Plate
     matched = set(placed.plates.values()) | ({None} if imaged else set())
     names: list[str | None] = [*imaged, *(listed.keys() - matched)]
     for name in sorted(names, key=lambda name: natural_key(name or "")):
-        if name in imaged:
+        if name is not None and name in imaged:
             wells = [
                 Well(
                     well,

@@ -22,10 +22,10 @@ def flags(session: Session, project: Project) -> dict[int, list[str]]:
         sets[set_id].append(field)
     recipes = select(ImageSet.id, ImageSet.recipe).filter_by(project_id=project.id)
     channels = {id_: recipe.get("nucleus_channel") for id_, recipe in session.execute(recipes)}
-    flagged = {}
+    flagged: dict[int, list[str]] = {}
     for set_id, members in sets.items():
         ids, measures, cells = zip(*members, strict=True)
-        found = flag_fields(measures, cells, channels.get(set_id) or 0)
+        found = flag_fields(measures, cells, channels.get(set_id or 0) or 0)
         flagged |= {id_: names for id_, names in zip(ids, found, strict=True) if names}
     return dict(sorted(flagged.items()))
 

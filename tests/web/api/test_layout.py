@@ -55,7 +55,7 @@ def test_a_map_reaches_the_plates_that_it_names_or_all(empty_lab, tmp_path):
     shown = save(empty_lab, "plate,well,drug\n42,B2,y\n9,B2,z")
     assert treatments(empty_lab) == {"Plate 01/B02.tif": "x", "0042/B02.tif": "y"}
     assert shown["without_images"] == ["9 B02"]
-    save(empty_lab, "well,drug\nB3,z", plate="Plate 01")
+    save(empty_lab, "plate,well,drug\nfirst,B3,z", plate="Plate 01")
     assert treatments(empty_lab) == {"Plate 01/B02.tif": "", "0042/B02.tif": "y"}
 
 

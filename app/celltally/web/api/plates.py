@@ -92,7 +92,7 @@ async def _body(request: Request, _: AsManager) -> bytes:
 @dataclass
 class _SentMap:
     content: Annotated[bytes, Depends(_body)]
-    plate: Annotated[PlateName | None, Query(description="For a map that names no plate.")] = None
+    plate: Annotated[PlateName | None, Query(description="For a map of one plate.")] = None
     treatment: Annotated[
         list[str] | None, Query(description="The columns that make up the treatment's name.")
     ] = None
@@ -102,7 +102,7 @@ class _SentMap:
 
     def over(self, session: Session, project: Project, found: PlateMap) -> layout.Entries:
         entries, new = layout.entries(session, project), found.conditions
-        new = new if self.plate is None else layout.on_plates(new, [self.plate])
+        new = new if self.plate is None else layout.for_plate(new, self.plate)
         return layout.with_map(entries, new, layout.placement(session, project, entries).plates)
 
 

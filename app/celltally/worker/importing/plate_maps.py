@@ -28,8 +28,11 @@ def lay_out(run: Run, import_id: int, sources: Sources, plate: str | None) -> No
         own = _own_plates(session, project, import_id, sources) if entries else set()
         for file in sources.plate_maps:
             new, told = _read(file)
-            only = {plate} if plate else own if own != set(imaged) else set()
-            entries = layout.with_map(entries, layout.on_plates(new, only) or new, imaged)
+            if plate:
+                new = layout.for_plate(new, plate)
+            elif own and own != set(imaged):
+                new = layout.on_plates(new, own)
+            entries = layout.with_map(entries, new, imaged)
             notes += told
         if entries:
             layout.save(session, project, entries)
