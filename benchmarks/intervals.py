@@ -1,24 +1,29 @@
 """Do the intervals hold? `python -m benchmarks.intervals [EXPERIMENTS]`, of each design."""
 
 import sys
-from dataclasses import astuple
+import warnings
+from dataclasses import astuple, replace
 
 import numpy as np
+from scipy.stats import ttest_rel
 from threadpoolctl import threadpool_limits
 
 from benchmarks.experiments import (
     CELLS,
     READING,
     REPLICATES,
+    STAGES,
     TREATMENTS,
     WELLS,
     Design,
     Experiment,
     simulate,
 )
+from celltally.statistics.comparisons import p_values, paired
 from celltally.statistics.shares import Shares, Tallies, average, imaged_shares, over_replicates
 
 GOOD, POOR = 2.6, 1.1
+EFFECTS = (0.5, 1.0)
 DESIGNS = {
     "Good classifier": Design(GOOD),
     "Poor classifier": Design(POOR),
@@ -57,6 +62,29 @@ def coverage(design: Design, seeds: range) -> tuple[np.ndarray, np.ndarray, floa
     return np.mean(held, axis=0), np.mean(widths, axis=0), float(np.mean(accuracies))
 
 
+def significant(experiment: Experiment) -> list[np.ndarray]:
+    """Whether each treatment differs from the control in each stage, before any correction:
+    by our estimates, and by a paired t-test on the true counts."""
+    wells = imaged_shares(experiment.evidence, experiment.tallies, READING)
+    control, *treated = replicates_of(wells)
+    facts = [
+        (*astuple(paired(own.fraction[:, k], control.fraction[:, k])), np.linalg.norm(shared[k]))
+        for own in treated
+        for shared in [(own.shared - control.shared).mean(axis=0)]
+        for k in range(STAGES)
+    ]
+    effects, errors, freedom, model_errors = np.array(facts).T
+    ours = p_values(effects, np.maximum(errors, 1e-9), freedom, model_errors).reshape(-1, STAGES)
+    true = experiment.true_counts.reshape(TREATMENTS, REPLICATES, WELLS, STAGES).sum(axis=2)
+    return [ours < 0.05, ttest_rel(true[1:], true[:1], axis=1).pvalue < 0.05]
+
+
+def rejections(design: Design, seeds: range) -> np.ndarray:
+    """The share of significant comparisons: ours and the true counts', by stage."""
+    with warnings.catch_warnings(action="ignore"):  # SciPy's, about counts with no spread
+        return np.mean([significant(simulate(design, seed)) for seed in seeds], axis=(0, 2))
+
+
 def main(count: int) -> None:
     for title, design in DESIGNS.items():
         held, widths, accuracy = coverage(design, range(count))
@@ -65,6 +93,11 @@ def main(count: int) -> None:
             for own, width in zip(held, widths, strict=True)
         ]
         print(f"| {title} | {accuracy:.0%} |", " | ".join(cells), "|", flush=True)
+    for title, design in list(DESIGNS.items())[:4]:
+        false = rejections(replace(design, effect=0), range(count))[0]
+        powers = [rejections(replace(design, effect=e), range(count // 2))[:, 0] for e in EFFECTS]
+        cells = [f"{ours:.0%} / {true:.0%} ({ours / true:.2f})" for ours, true in powers]
+        print(f"| {title} | {false.mean():.1%} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -94,9 +94,7 @@ def main(data: Path, peer_python: str, scratch: Path) -> None:
         print(
             f"| {name} | {errors} | {width:.1f} | {hand:.1f} | {width / hand:.2f} | {held:.0f}% |"
         )
-    print(
-        f"Geometric mean of the errors' ratio: {np.exp(np.log(means[:, 2] / means[:, 0]).mean()):.2f}"
-    )
+    print(f"Geometric mean of the ratio: {np.exp(np.log(means[:, 2] / means[:, 0]).mean()):.2f}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from celltally.learning.confidence import audit_discount, limited
+from celltally.learning.confidence import audit_discount, with_confidence
 from celltally.learning.learners import TrainingSet, fit_learner
 
 NAMES = tuple(f"{view}.f{number}" for view in ("shape", "intensity") for number in range(8))
@@ -83,9 +83,9 @@ def test_only_audits_that_are_clearly_bad_lower_confidence(right, wrong, factor)
     assert audit_discount(promised, outcomes, 0.9) == factor
 
 
-@given(st.lists(st.integers(1, 100), min_size=2, max_size=9, unique=True), st.floats(0, 1))
-def test_limiting_keeps_the_order_and_never_raises(weights, confidence):
+@given(st.lists(st.integers(1, 100), min_size=2, max_size=9, unique=True), st.floats(0, 0.999))
+def test_setting_the_confidence_keeps_the_order(weights, confidence):
     before = np.array([weights]) / sum(weights)
-    after = limited(before, np.array([confidence]))
+    after = with_confidence(before, np.array([confidence]))
     assert (after.sum(), after.argsort().tolist()) == (pytest.approx(1), before.argsort().tolist())
-    assert after.max() <= min(before.max(), max(confidence, 1 / len(weights) + 0.01)) + 1e-9
+    assert after.max() == pytest.approx(max(confidence, 1 / len(weights)), abs=0.01)

@@ -33,6 +33,7 @@ class Lesson:
     labelled: Ints
     cell_ids: Ints
     stages: Ints
+    picked: NDArray[np.bool_]
     answered: Ints  # every cell that someone has labelled or passed over
     stage_missing: bool  # some stage has no label yet
     learner: str
@@ -138,6 +139,7 @@ def _training_set(
         unlabelled=unlabelled,
         accept=lesson.thresholds.accept,
         seed=lesson.seed,
+        picked=lesson.picked,
         discount=audit_discount(*lesson.recent_audits, lesson.thresholds.accept),
     )
 

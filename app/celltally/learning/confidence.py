@@ -16,9 +16,12 @@ Floats = NDArray[np.float64]
 
 # Confidence lies one standard deviation below the best estimate at so many labels, and more before
 # that: the first labels may well lack a whole stage, which no held-out label can show.
-WARY_LABELS, WARINESS = 110, 1.5
+WARY_LABELS, MOST_CAUTION = 120, 4.0
 # Priors, in log odds: of the level, of the slope against the score, and of each stage's own level.
-LEVEL_SPREAD, SLOPE, SLOPE_SPREAD, STAGE_SPREAD = 0.7, 1.0, 0.25, 0.3
+LEVEL_SPREAD, SLOPE_SPREAD, STAGE_SPREAD = 0.5, 0.25, 0.2
+# The queue picked a cell because an earlier model doubted it. When a held-out model is sure of
+# such a cell, it is wrong more often than on others, so the slope for picked cells is lower.
+PICKED_SLOPE, PICKED_SPREAD = -0.45, 0.15
 LARGEST_SCORE = 0.999
 SURPRISE = 0.1  # audit results with a smaller chance than this are not taken for bad luck
 
@@ -31,37 +34,47 @@ class Calibration:
     ceiling: float
 
     @classmethod
-    def of(cls, held_out: Floats, truth: NDArray[np.intp]) -> Self:
+    def of(cls, held_out: Floats, truth: NDArray[np.intp], picked: NDArray[np.bool_]) -> Self:
         """From held-out (cells, stages) probabilities, and the column of each true stage."""
-        design, right = _design(held_out), held_out.argmax(axis=1) == truth
-        stages = held_out.shape[1]
-        prior = np.array([0, SLOPE] + [0] * stages)
-        precision = np.diag(np.array([LEVEL_SPREAD, SLOPE_SPREAD] + [STAGE_SPREAD] * stages) ** -2)
-        # The queue's labels are mostly toss-ups, which say little about the cells near a threshold.
-        mean, weights = np.zeros_like(prior), held_out.max(axis=1) ** 2
+        design, right = _design(held_out, picked), held_out.argmax(axis=1) == truth
+        # The scores were fitted to these labels, so their mean slope is about 1.
+        priors = [(0, LEVEL_SPREAD), (1 - PICKED_SLOPE * picked.mean(), SLOPE_SPREAD)]
+        priors += [(PICKED_SLOPE, PICKED_SPREAD), *[(0, STAGE_SPREAD)] * held_out.shape[1]]
+        prior, spread = np.array(priors).T
+        # Toss-ups say little about the cells near a threshold.
+        weights, precision = held_out.max(axis=1) ** 2, np.diag(spread**-2)
+        mean = np.zeros_like(prior)
         for _ in range(12):  # Newton's method; the covariance is Laplace's approximation
             fitted = expit(design @ mean)
-            covariance = np.linalg.inv(
-                (design.T * weights * fitted * (1 - fitted)) @ design + precision
-            )
-            mean = mean + covariance @ (
+            curvature = (design.T * weights * fitted * (1 - fitted)) @ design
+            covariance = np.linalg.inv(curvature + precision)
+            mean += covariance @ (
                 design.T @ (weights * (right - fitted)) - precision @ (mean - prior)
             )
         # However clean a few labels look, they cannot vouch for more than this.
         ceiling = (right.sum() + 1) / (right.sum() + 4)
-        return cls(mean, covariance, min((WARY_LABELS / len(truth)) ** WARINESS, 3), ceiling)
+        return cls(mean, covariance, min((WARY_LABELS / len(truth)) ** 3, MOST_CAUTION), ceiling)
 
-    def confidence(self, probabilities: Floats) -> Floats:
-        design = _design(probabilities)
+    def confidence(self, probabilities: Floats, picked: Any) -> Floats:
+        design = _design(probabilities, picked)
         doubt = np.sqrt(((design @ self.covariance) * design).sum(axis=1))
-        return np.minimum(expit(design @ self.mean - self.caution * doubt), self.ceiling)  # type: ignore[no-any-return]
+        return np.asarray(
+            np.minimum(expit(design @ self.mean - self.caution * doubt), self.ceiling)
+        )
 
 
-def limited(probabilities: Floats, confidence: Floats) -> Floats:
-    """Mixed with "no idea" until the top is at most `confidence`. The order of stages stays."""
+def with_confidence(probabilities: Floats, confidence: Floats) -> Floats:
+    """The top probability becomes `confidence`, and the order of the stages stays.
+
+    Lowering mixes in "no idea"; raising takes from the other stages in proportion.
+    """
     even, top = 1 / probabilities.shape[1], probabilities.max(axis=1)
     kept = np.clip((confidence - even) / np.maximum(top - even, 1e-9), 0.01, 1)[:, None]
-    return np.asarray(kept * probabilities + (1 - kept) * even)
+    lowered = kept * probabilities + (1 - kept) * even
+    left = np.minimum((1 - confidence) / np.maximum(1 - top, 1e-9), 1)[:, None]
+    return np.asarray(
+        left * lowered + (1 - left) * np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
+    )
 
 
 def audit_discount(promised: NDArray[Any], right: NDArray[np.bool_], accept: float) -> float:
@@ -76,7 +89,7 @@ def audit_discount(promised: NDArray[Any], right: NDArray[np.bool_], accept: flo
     return min(hits / count, accept)
 
 
-def _design(probabilities: Floats) -> Floats:
+def _design(probabilities: Floats, picked: Any) -> Floats:
     scores = logit(probabilities.max(axis=1).clip(1 - LARGEST_SCORE, LARGEST_SCORE))
     stages = np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
-    return np.column_stack([np.ones(len(scores)), scores, stages])
+    return np.column_stack([np.ones(len(scores)), scores, scores * picked, stages])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from celltally.learning import members
 from celltally.learning.bayes_combiner import BayesCombiner
-from celltally.learning.confidence import Calibration, limited
+from celltally.learning.confidence import Calibration, with_confidence
 from celltally.learning.geometry import Axes, Scale
 from celltally.learning.learners import PRETRAINED, TrainingSet, score_views
 from celltally.learning.novelty import Familiarity
@@ -33,8 +33,9 @@ class DefaultLearner:
         self.classes_, opinions = self.combiner.classes_, self.combiner.held_out_
         truth = np.searchsorted(self.classes_, training.stages)
         self._familiarity = Familiarity(training.features, plain, training.seed)
-        self._calibrations = self._calibrate(names, opinions, truth)
-        self.held_out = self._earned(opinions, self._discount)
+        picked = np.broadcast_to(training.picked, truth.shape)
+        self._calibrations = self._calibrate(names, opinions, truth, picked)
+        self.held_out = self._earned(opinions, self._discount, picked)
         self.views = score_views(names, self.combiner.weights_, opinions, truth)
         self._learn_from_accepted(features, training)
 
@@ -82,18 +83,18 @@ class DefaultLearner:
         return list(views), BayesCombiner(learners, columns, "weighted", folds, seed)
 
     def _calibrate(
-        self, names: Sequence[str], opinions: Floats, truth: NDArray[np.intp]
+        self, names: Sequence[str], opinions: Floats, truth: NDArray[np.intp], picked: Any
     ) -> list[Calibration]:
         """For cells that lack the pretrained view, and for those that have it."""
         pretrained = np.char.startswith(names, "pretrained")[:, None, None]
         patterns = (np.where(pretrained, np.nan, opinions), opinions)
-        return [Calibration.of(np.exp(self.combiner.combine(o)), truth) for o in patterns]
+        return [Calibration.of(np.exp(self.combiner.combine(o)), truth, picked) for o in patterns]
 
-    def _earned(self, opinions: Floats, trust: Any) -> Floats:
+    def _earned(self, opinions: Floats, trust: Any, picked: Any = False) -> Floats:
         probabilities = np.exp(self.combiner.combine(opinions))
-        lacking, complete = (each.confidence(probabilities) for each in self._calibrations)
+        lacking, complete = (each.confidence(probabilities, picked) for each in self._calibrations)
         confidence = np.where(np.isnan(opinions[-1, :, 0]), lacking, complete)
-        return limited(probabilities, confidence * trust)
+        return with_confidence(probabilities, confidence * trust)
 
     def _learn_from_accepted(self, features: Matrix, training: TrainingSet) -> None:
         """Only some more trees do, after the weights and the confidence are fixed.

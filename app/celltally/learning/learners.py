@@ -26,6 +26,7 @@ class TrainingSet:
     accept: float
     seed: int
     discount: float = 1.0  # a factor for every confidence, from audits that went badly
+    picked: NDArray[np.bool_] | bool = False  # (n,): the queue showed it because it was doubtful
 
     @property
     def measured(self) -> int:

@@ -19,7 +19,8 @@ from celltally.storage.catalogue import Ints
 # While a batch goes on, the retrain waits for its end, or this long if the person walks away.
 OPEN_BATCH_SECONDS = 20
 UNDO_SECONDS = 3
-QUEUED = ("start", "uncertain", "rare", "new", "check", "audit")
+PICKED = ("uncertain", "rare", "new")
+QUEUED = (*PICKED, "start", "check", "audit")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Labelled:
     stages: Ints
     on_border: NDArray[np.bool_]
     queued: NDArray[np.bool_]  # the queue chose it, without knowing its stage
+    picked: NDArray[np.bool_]  # and did so because a model doubted it
 
 
 def record(
@@ -84,13 +86,16 @@ def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int
 
 
 def labelled(session: Session, project: Project) -> Labelled:
-    facts = (Cell.image_id, Cell.position, Vote.stage_id, Cell.on_border, Label.reason.in_(QUEUED))
-    query = select(Cell.id, *facts).join_from(Cell, Vote).join(Label, Label.id == Vote.label_id)
+    facts = (Cell.image_id, Cell.position, Vote.stage_id, Cell.on_border)
+    why = (Label.reason.in_(QUEUED), Label.reason.in_(PICKED))
+    query = (
+        select(Cell.id, *facts, *why).join_from(Cell, Vote).join(Label, Label.id == Vote.label_id)
+    )
     rows = session.execute(query.where(*_standing(project)).order_by(Vote.label_id))
     latest = {row[0]: tuple(row) for row in rows}
-    table = np.array(sorted(latest.values()), np.int64).reshape(-1, 6)
-    cells, images, positions, stage_ids, on_border, queued = table.T
-    return Labelled(cells, images, positions, stage_ids, on_border > 0, queued > 0)
+    table = np.array(sorted(latest.values()), np.int64).reshape(-1, 7)
+    cells, images, positions, stage_ids, on_border, queued, picked = table.T
+    return Labelled(cells, images, positions, stage_ids, on_border > 0, queued > 0, picked > 0)
 
 
 def answered(project: Project) -> Select[int]:

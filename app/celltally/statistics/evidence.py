@@ -17,7 +17,7 @@ AUDITED, QUEUED, CHOSEN = range(3)  # how a label came about
 # Priors, as standard deviations in log odds. A slope of 1 takes the model at its word.
 SLOPE_SPREAD, LEVEL_SPREAD, STAGE_SLOPE_SPREAD = 0.4, 4.0, 0.15
 # The bias of queued and of chosen labels: the mean and spread of its slope, its levels' spread.
-BIASES = {QUEUED: (-0.2, 0.12, 0.2), CHOSEN: (0.0, 0.25, 0.4)}
+BIASES = {QUEUED: (-0.1, 0.15, 0.2), CHOSEN: (0.0, 0.25, 0.4)}
 # What no regression shows, such as a kind of cell that nobody has labelled, is allowed for with a
 # standard deviation of 1 / (UNSEEN + audits + OTHER_LABEL × other labels) in every share.
 UNSEEN, OTHER_LABEL = 12, 0.05

@@ -85,6 +85,7 @@ def _lesson(run: Run, session: Session) -> Lesson:
         labelled=ordinals[order],
         cell_ids=people.cells[order],
         stages=people.stages[order],
+        picked=people.picked[order],
         answered=images.ordinals(session, catalogue, labels.answered(project)),
         stage_missing=bool(stages.without_examples(listed, set(people.stages.tolist()))),
         learner=project.learner,
