@@ -17,6 +17,8 @@ Floats = NDArray[np.float64]
 # Confidence lies one standard deviation below the best estimate at so many labels, and more before
 # that: the first labels may well lack a whole stage, which no held-out label can show.
 WARY_LABELS, MOST_CAUTION = 120, 4.0
+# That holds from this held-out error up. A task with no errors needs only this part of the margin.
+HARD, EASY_CAUTION = 0.25, 0.2
 # Priors, in log odds: of the level, of the slope against the score, and of each stage's own level.
 LEVEL_SPREAD, SLOPE_SPREAD, STAGE_SPREAD = 0.5, 0.25, 0.2
 # The queue picked a cell because an earlier model doubted it. When a held-out model is sure of
@@ -53,7 +55,9 @@ class Calibration:
             )
         # However clean a few labels look, they cannot vouch for more than this.
         ceiling = (right.sum() + 1) / (right.sum() + 4)
-        return cls(mean, covariance, min((WARY_LABELS / len(truth)) ** 3, MOST_CAUTION), ceiling)
+        hardness = np.interp(1 - right.mean(), [0, HARD], [EASY_CAUTION, 1])
+        caution = min((WARY_LABELS / len(truth)) ** 3, MOST_CAUTION) * hardness
+        return cls(mean, covariance, caution, ceiling)
 
     def confidence(self, probabilities: Floats, picked: Any) -> Floats:
         design = _design(probabilities, picked)
