@@ -42,7 +42,8 @@ def _store(lab: Lab, number: int, names: tuple[str, ...], values: NDArray[np.flo
         np.arange(count),
         np.ones(count, np.uint8),
     )
-    cells = ImageCells(dots, np.zeros((count, 2)), np.zeros(count, bool), values[:, : len(names)])
+    centres = np.random.default_rng(number).uniform(0, 2048, (count, 2))
+    cells = ImageCells(dots, centres, np.zeros(count, bool), values[:, : len(names)])
     block = save_block(folder, names, [cells])
     described = save_descriptions(folder, values[:, len(names) :].astype(np.float16))
     with lab.site.database.write() as session:

@@ -138,3 +138,15 @@ def test_the_demo_signs_in_once_on_a_queue(command):
         assert len(browser.post(f"{api}/queue", json={"size": 25}).json()["cells"]) == 25
         assert browser.get(f"{api}/counts?by=treatment").json()["rows"][0]["group"] == "Control"
         assert httpx2.get(link, trust_env=False).status_code == 404
+
+
+def test_a_snapshot_gives_the_same_files_as_through_rest(celltally, lab, tmp_path):
+    celltally("snapshot", "p", "first")
+    lab.label(lab.take(3))
+    for what, out, path in (("report", "r.html", "report.html"), ("bars", "b.PNG", "figure.png")):
+        celltally("export", "p", what, "--snapshot", "first", "--out", tmp_path / out)
+        assert (tmp_path / out).read_bytes() == lab.call("GET", f"/{path}?snapshot=first").content
+    celltally("export", "p", "masks", "--snapshot", "first", "--out", tmp_path / "masks")
+    masks = [tifffile.imread(file) for file in (tmp_path / "masks").iterdir()]
+    assert sum(len(np.unique(mask)) - 1 for mask in masks) == len(lab.cells())
+    assert ".svg or .png" in celltally("export", "p", "bars", "--out", "b.pdf", fails=True)

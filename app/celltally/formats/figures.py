@@ -83,7 +83,7 @@ def stacked_bars(
         boxes = [_box(y, b - w, b) for y, (w, b) in enumerate(zip(widths, right, strict=True))]
         bars = PolyCollection(boxes, facecolors=stage.colour, edgecolors="white", linewidths=0.6)
         handles.append(axes.add_collection(bars, autolim=False))
-        for y in np.flatnonzero(widths >= 0.08):
+        for y in np.flatnonzero(widths >= 0.08).tolist():
             middle, ink = right[y] - widths[y] / 2, _ink_on(stage.colour)
             axes.text(middle, y, f"{widths[y]:.0%}", ha="center", va="center", size=8, color=ink)
     axes.set(xlim=(0, 1), xlabel="Share of the cells")
@@ -97,7 +97,8 @@ def replicate_points(
     known = [(y, e) for y, e in enumerate(estimates) if e.share is not None]
     places = [y for y, _ in known]
     axes.hlines(places, [e.low for _, e in known], [e.high for _, e in known], INK, lw=1.2)
-    axes.plot([e.share for _, e in known], places, "|", color=INK, ms=11, mew=2, clip_on=False)
+    means = np.array([e.share for _, e in known])
+    axes.plot(means, places, "|", color=INK, ms=11, mew=2, clip_on=False)
     points = [
         (share, y + 0.4 * ((n + 0.5) / len(e.replicates) - 0.5))  # spread out, so none is hidden
         for y, e in known
@@ -114,9 +115,10 @@ def plate_heatmap(figure: Figure, plates: Sequence[Plate], stage: Series | None)
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
     top = max((v for plate in plates for v in plate.values.values() if v), default=1)
-    panels = _panels(figure, len(plates), 1 if len(plates) <= 2 else 2, 0.62)
+    abreast = 1 if len(plates) <= 2 else 2
+    panels = _panels(figure, len(plates), abreast, 0.62)
     for axes, plate in zip(panels, plates, strict=True):
-        mesh = _wells(axes, plate, top)
+        mesh = _wells(axes, plate, top, step=-(-plate.shape[1] * abreast // 24))
     bar = figure.colorbar(mesh, ax=panels, shrink=min(0.8, 3.5 / figure.get_figheight()))
     bar.set_label(f"Share of {_wrapped(stage.name, 40)}" if stage else "Cells")
     if stage:
@@ -153,7 +155,8 @@ def _curve(axes: Axes, curve: Curve, stage: Series) -> None:
     axes.set_ylim(0, min(1.0, max(axes.get_ylim()[1], 0.01)))
 
 
-def _wells(axes: Axes, plate: Plate, top: float) -> Any:
+def _wells(axes: Axes, plate: Plate, top: float, step: int) -> Any:
+    """`step` thins out the names of the rows and columns."""
     from matplotlib.collections import PolyCollection
 
     (rows, columns), values = plate.shape, plate.values
@@ -167,7 +170,6 @@ def _wells(axes: Axes, plate: Plate, top: float) -> Any:
     draw(sorted(values.keys() - shown.keys()), facecolors=PALE)
     for row, column in plate.excluded:
         axes.plot(column, row, "x", color=INK, ms=min(9, 90 / columns))
-    step = 1 if columns <= 24 else 2
     across, down = range(1, columns + 1, step), range(1, rows + 1, step)
     axes.set_xticks(across, map(str, across), size=7)
     axes.set_yticks(down, map(row_name, down), size=7)
@@ -186,7 +188,7 @@ def _rows(figure: Figure, groups: Sequence[Group], headroom: float) -> Axes:
     figure.set_size_inches(WIDTH, 1.1 + headroom + pitch * len(groups))
     axes = figure.add_subplot(ylim=(len(groups) - 0.5, -0.5))
     axes.set_yticks(range(len(groups)), names)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=7)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     beside = axes.get_yaxis_transform()
     for y, group in enumerate(groups):

@@ -25,7 +25,7 @@ def workbook(tables: Mapping[str, Table]) -> bytes:
             full, place = divmod(number, SHEET_ROWS - 1)
             if full and not place:
                 sheet = _new_sheet(book, f"{title} {full + 1}", table.columns)
-            sheet.append([_text(sheet, v) if isinstance(v, str) else _number(v) for v in row])
+            sheet.append([_entry(sheet, value) for value in row])
     book.save(file)
     return file.getvalue()
 
@@ -55,6 +55,8 @@ def _text(sheet: Any, value: str) -> Any:
     return cell
 
 
-def _number(value: object) -> object:
-    """Excel has no infinity."""
+def _entry(sheet: Any, value: object) -> object:
+    if isinstance(value, str):
+        return _text(sheet, value) if value else None
+    # Excel has no infinity.
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import compress
-from math import isnan
 
 import numpy as np
 from sqlalchemy import select
@@ -11,6 +10,7 @@ from sqlalchemy.orm import Session, aliased
 
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.formats.csv_text import csv_lines
+from celltally.formats.decimals import seven_decimals, texts, two_decimals
 from celltally.learning.thresholds import SOURCES
 from celltally.services.cells import CellReader, Part
 from celltally.services.images import in_project
@@ -102,27 +102,26 @@ class _CellLines:
         self._samples: dict[tuple[int | None, str | None], tuple[str, str]] = {}
 
     def of(self, part: Part) -> list[str]:
-        texts = np.array(self._images(part.catalogue), object)
-        stages, calls = self._stages, part.calls
+        per_image = np.array(self._images(part.catalogue), object)
+        image, place, rest = np.repeat(per_image, part.catalogue.counts, axis=0).T
+        records, calls, comma = part.records, part.calls, np.full(len(image), ",", object)
         columns = (
-            *np.repeat(texts, part.catalogue.counts, axis=0).T,
-            *(part.records[name] for name in ("x", "y", "number", "on_border")),
-            *(calls.stages, calls.sources),
+            *(image, *two_decimals(records["x"]), comma, *two_decimals(records["y"])),
+            texts(calls.stages, lambda stage: f",{self._stages[stage]},"),
+            texts(calls.sources, lambda source: f"{SOURCES[source]},"),
+            *(*seven_decimals(calls.confidence), place, texts(records["number"])),
+            *(texts(records["on_border"], ",{:d}".format), rest),
         )
-        sureness = ["" if isnan(c) else f"{c:.7f}" for c in calls.confidence.tolist()]
-        return [
-            f"{id_},{image},{x},{y},{stages[stage]},{SOURCES[source]},{sure},"
-            f"{place},{number},{'1' if on_border else '0'}{rest}"
-            for id_, sure, image, place, rest, x, y, number, on_border, stage, source in zip(
-                part.ids, sureness, *(column.tolist() for column in columns), strict=True
-            )
-        ]
+        cells = zip(map(str, part.ids), *(column.tolist() for column in columns), strict=True)
+        return list(map("".join, cells))
 
     def _images(self, part: Catalogue) -> list[tuple[str, str, str]]:
         within = Image.id.between(int(part.images[0]), int(part.images[-1]))
         query = select(Image.name, Image.sample_id, Image.excluded).order_by(Image.id)
         rows = self._session.execute(query.where(in_project(self._project), within))
-        return [(_quoted([name]), *self._sample(sample, reason)) for name, sample, reason in rows]
+        return [
+            (f",{_quoted([name])},", *self._sample(sample, reason)) for name, sample, reason in rows
+        ]
 
     def _sample(self, sample_id: int | None, reason: str | None) -> tuple[str, str]:
         """What stands in the middle of its cells' lines, and at their end."""
@@ -130,7 +129,7 @@ class _CellLines:
             facts = self._layout.of(sample_id, reason)
             place = _quoted([facts.get(name) for name in ("well", "treatment", "plate")])
             rest = f",{_quoted([facts.get(n) for n in self._further])}" if self._further else ""
-            self._samples[sample_id, reason] = place, rest + self._ending
+            self._samples[sample_id, reason] = f",{place},", rest + self._ending
         return self._samples[sample_id, reason]
 
 

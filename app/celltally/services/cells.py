@@ -69,7 +69,9 @@ class CellReader:
         first, last = int(part.images[0]), int(part.images[-1])
         ours = select(Image.id).where(in_project(self._project), Image.id.between(first, last))
         query = select(Cell.id).where(Cell.image_id.in_(ours), Cell.position.is_not(None))
-        ids = self._session.connection().scalars(query.order_by(Cell.image_id, Cell.position)).all()
+        ordered = query.order_by(Cell.image_id, Cell.position)
+        with self._session.connection().execute(ordered) as result:
+            ids = [row[0] for row in result.cursor.fetchall()]  # the driver's rows are cheaper
         start = int(self.catalogue.starts[np.searchsorted(self.catalogue.images, first)])
         records = part.records(self._folder, np.arange(part.cell_count))
         return Part(part, ids, records, self._calls(start, part.cell_count))

@@ -1,4 +1,4 @@
-"""Pictures of each stage's cells for the report, drawn at random so that they flatter nobody."""
+"""Pictures of each stage's cells for the report, picked at random so that they flatter nobody."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ import numpy as np
 from celltally.formats import figures
 from celltally.formats.figure_files import Drawing, Format, figure_file
 from celltally.formats.wells import plate_shape, position
-from celltally.formats.wording import significant
+from celltally.formats.wording import counted, significant
 from celltally.services import methods
 from celltally.services.dose_curves import DoseCurve
 from celltally.services.results import Results
@@ -117,12 +117,13 @@ def _curve(curve: DoseCurve) -> figures.Curve:
     points = [(point.dose, point.share) for point in curve.points if point.dose]
     untreated = [point.share for point in curve.points if not point.dose]
     baseline, unit = float(np.mean(untreated)) if untreated else None, curve.unit or ""
+    name = f"{curve.compound}, {counted(sum(point.cells for point in curve.points), 'cell')}"
     if (fit := curve.fit) is None:
-        title = f"{curve.compound}\nNo EC50. {curve.reason}"
+        title = f"{name}\nNo EC50. {curve.reason}"
         return figures.Curve(title, unit, points, baseline, [], None)
     doses = np.geomspace(min(points)[0], max(points)[0], 100)
     ec50, low, high = map(significant, (fit.ec50, fit.low, fit.high))
-    title = f"{curve.compound}\nEC50 {ec50} {unit} ({low} to {high})"
+    title = f"{name}\nEC50 {ec50} {unit} ({low} to {high})"
     line = list(zip(doses.tolist(), fit.at(doses).tolist(), strict=True))
     return figures.Curve(title, unit, points, baseline, line, (fit.ec50, fit.low, fit.high))
 

@@ -1,6 +1,7 @@
 """What the exports are made from. Each part is worked out once, and all from one transaction."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,16 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Model, Project, Stage
-from celltally.services import assessment, counts, findings, models, replicates, samples, stages
+from celltally.services import (
+    assessment,
+    counts,
+    findings,
+    models,
+    quality,
+    replicates,
+    samples,
+    stages,
+)
 from celltally.services.counts import By, CountRow
 from celltally.services.layout_columns import LayoutColumns
 from celltally.services.well_counts import Well, wells_of
@@ -78,7 +88,13 @@ class Results:
 
     @cached_property
     def flags(self) -> dict[int, list[str]]:
-        return {}
+        return quality.flags(self.session, self.project)
+
+    @property
+    def flagged(self) -> Counter[str]:
+        """How many of the images that count have each flag."""
+        left_out = quality.exclusions(self.session, self.project)
+        return Counter(f for id_, flags in self.flags.items() if id_ not in left_out for f in flags)
 
     @cached_property
     def model(self) -> Model | None:
