@@ -19,12 +19,13 @@ def coverage(
     """
     rng, intervals = np.random.default_rng(0), []
     doses, names = np.tile(DOSES, replicates), np.repeat(np.arange(replicates), len(DOSES))
+    no_error = np.zeros(len(doses))
     for _ in range(experiments):
         slope, own = rng.uniform(1, 3), ec50 * np.exp(rng.normal(0, drift, replicates))
         true = np.concatenate([Curve(each, 0, 0, slope, 0.05, end).at(DOSES) for each in own])
         counted = rng.binomial(CELLS, expit(rng.normal(logit(true), WELL_SPREAD)))
         try:
-            curve = fit_curve(doses, counted / CELLS, names)
+            curve = fit_curve(doses, counted / CELLS, names, no_error, no_error[:, None])
         except NoCurveError:
             continue
         intervals.append((curve.low, curve.high))
@@ -45,7 +46,8 @@ def main() -> None:
     }
     for name, case in cases.items():
         fitted, held, width = coverage(1000, **case)
-        print(f"{name}: {fitted:.1%} fitted, {held:.1%} held, high / low {width:.2f}")
+        intervals = f", {held:.1%} held, high / low {width:.2f}" if fitted > 0.01 else ""
+        print(f"{name}: {fitted:.1%} fitted{intervals}")
 
 
 if __name__ == "__main__":

@@ -73,6 +73,13 @@ def test_the_models_error_counts_only_as_far_as_the_two_do_not_share_it():
     assert margin(0.05, 0.02) == pytest.approx(np.hypot(margin(0, 0), 1.96 * 0.03), rel=1e-4)
 
 
+def test_replicates_that_agree_by_luck_are_no_surer_than_their_cells_allow():
+    (found,) = comparisons([CONTROL, treatment("drug", [3.5, 5.5, 4.51])], 0)
+    counting = np.sqrt((0.04 * 0.96 + 0.045 * 0.955) / 3000)
+    assert found.high - found.effect == pytest.approx(1.96 * counting, rel=0.01)
+    assert found.p == pytest.approx(2 * stats.norm.sf(found.effect / counting), rel=0.01)
+
+
 def test_a_treatment_meets_the_control_of_its_own_replicates():
     second = treatment("water", [10, 12], "45", "negative")
     (found,) = comparisons([CONTROL, second, treatment("drug", [20, 25], "45")], 0)

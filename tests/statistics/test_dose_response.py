@@ -7,8 +7,11 @@ from benchmarks.dose_curves import DOSES, coverage
 from celltally.statistics.dose_response import Curve, NoCurveError, fit_curve
 
 
-def fit(shares, doses=DOSES):
-    return fit_curve(np.array(doses, float), np.array(shares, float), np.zeros(len(doses)))
+def fit(shares, doses=DOSES, replicates=0, variance=0.0, shared=0.0):
+    *columns, shared = np.broadcast_arrays(
+        np.array(doses, float), shares, replicates, variance, shared
+    )
+    return fit_curve(*columns, shared[:, None])
 
 
 def curve(ec50, slope=1.5, start=0.1, end=0.8):
@@ -51,6 +54,21 @@ def test_data_that_give_no_ec50_are_declined_with_the_reason(shares, reason):
 def test_a_rise_that_falls_again_is_declined_however_many_replicates_show_it():
     with pytest.raises(NoCurveError, match="one rising or falling"):
         fit([0.1, 0.1, 0.1, 0.4, 0.8, 0.8, 0.8, 0.6, 0.4, 0.3] * 4, np.tile(DOSES, 4))
+
+
+def test_the_models_error_widens_the_interval_unless_it_moves_all_shares_alike():
+    shares, later = curve(4), curve(4.2)
+    exact, lifted = fit(shares), fit(shares, shared=0.05)
+    assert (lifted.low, lifted.high) == pytest.approx((exact.low, exact.high))
+    assert fit(shares, shared=later - shares).high == pytest.approx(4 * 1.05**1.96, rel=0.02)
+    assert fit(shares, variance=0.05**2).high > 1.2 * exact.high
+
+
+def test_replicates_that_all_step_between_the_same_doses_keep_the_ec50_near_them():
+    doses = np.tile([0, 0.01, 0.1, 1, 10, 100, 1000], 3)
+    shares = np.where(doses > 1, 0.8, 0.1) + np.random.default_rng(0).normal(0, 0.01, 21)
+    found = fit(shares, doses, np.repeat([1, 2, 3], 7))
+    assert 0.5 < found.low < found.high < 20
 
 
 def test_four_doses_are_too_few():

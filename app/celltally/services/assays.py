@@ -47,6 +47,7 @@ def assays(controls: Sequence[ControlWells], column: int) -> list[Assay]:
 
 
 def _assay(wells: ControlWells, column: int) -> Assay:
+    reason: str | None
     positive, negative = _shares(wells.positive, column), _shares(wells.negative, column)
     if min(len(positive), len(negative)) < FEWEST_WELLS:
         value, reason = None, f"Z′ needs at least {FEWEST_WELLS} wells of each control."

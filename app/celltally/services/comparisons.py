@@ -32,6 +32,7 @@ class _Pair:
     comparison: Comparison
     difference: statistics.Difference
     model_error: float
+    counting_error: float
 
 
 def comparisons(treatments: Sequence[Treatment], column: int) -> list[Comparison]:
@@ -69,7 +70,11 @@ def _pair(treatment: Treatment, control: Treatment, column: int) -> _Pair:
         reason=_obstacle(len(treatment.replicates), len(used), difference),
     )
     model_error = np.linalg.norm(treatment.shared[column] - control.shared[column])
-    return _Pair(comparison, difference, float(model_error))
+    counting_error = np.hypot(
+        statistics.counting_error(treatment.fractions[:, column], treatment.cells),
+        statistics.counting_error(control.fractions[used, column], control.cells[used]),
+    )
+    return _Pair(comparison, difference, float(model_error), float(counting_error))
 
 
 def _obstacle(treated: int, controls: int, difference: statistics.Difference) -> str | None:
@@ -90,6 +95,9 @@ def _tested(pairs: Sequence[_Pair]) -> list[Comparison]:
     ).T
     margins = statistics.margins(errors, freedom, model_errors)
     plain = statistics.p_values(effects, errors, freedom, model_errors)
+    # Replicates that agree by luck are no surer than counting their cells allows.
+    known = np.hypot([pair.counting_error for pair in pairs], model_errors)
+    margins, plain = np.maximum((margins, plain), statistics.floors(effects, known))
     ends = np.clip([effects - margins, effects + margins], -1, 1)
     numbers = np.vstack([ends, statistics.holm(plain), plain]).T.tolist()
     return [

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from celltally.formats.doses import in_common_unit, measure
 from celltally.services.comparisons import control_of
 from celltally.services.replicates import Treatment
-from celltally.statistics.dose_response import Curve, NoCurveError, fit_curve
+from celltally.statistics.dose_response import Curve, Floats, NoCurveError, fit_curve
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class DoseCurve:
     points: list[DosePoint]
     fit: Curve | None
     reason: str | None  # why there is no fit
+
+
+class _Entry(NamedTuple):
+    point: DosePoint
+    variance: float  # these two are the model's errors
+    shared: Floats
 
 
 def dose_curves(treatments: Sequence[Treatment], column: int) -> list[DoseCurve]:
@@ -52,24 +59,36 @@ def _untreated(dosed: Treatment, treatments: Sequence[Treatment]) -> Treatment |
 def _curve(dosed: Sequence[Treatment], untreated: Treatment | None, column: int) -> DoseCurve:
     given = [each.dose or 0 for each in dosed]
     doses, unit = in_common_unit(given, [each.unit for each in dosed]) or (given, None)
-    points = [
-        p for each, dose in zip(dosed, doses, strict=True) for p in _points(each, dose, column)
+    entries = [
+        e for each, dose in zip(dosed, doses, strict=True) for e in _entries(each, dose, column)
     ]
     if untreated:
-        names, zeros = {point.replicate for point in points}, _points(untreated, 0.0, column)
-        points += [point for point in zeros if point.replicate in names] or zeros
-    points.sort(key=lambda point: point.dose)
-    return DoseCurve(dosed[0].compound, unit, points, *_fit(points))
+        names, zeros = {e.point.replicate for e in entries}, _entries(untreated, 0.0, column)
+        entries += [entry for entry in zeros if entry.point.replicate in names] or zeros
+    entries.sort(key=lambda entry: entry.point.dose)
+    return DoseCurve(dosed[0].compound, unit, [entry.point for entry in entries], *_fit(entries))
 
 
-def _points(treatment: Treatment, dose: float, column: int) -> list[DosePoint]:
-    each = zip(treatment.replicates, treatment.fractions[:, column], treatment.cells, strict=True)
-    return [DosePoint(treatment.name, name, dose, float(share), int(n)) for name, share, n in each]
+def _entries(treatment: Treatment, dose: float, column: int) -> list[_Entry]:
+    shares = treatment.shares[:, column]
+    return [
+        _Entry(DosePoint(treatment.name, name, dose, float(share), int(cells)), variance, shared)
+        for name, cells, share, variance, shared in zip(
+            treatment.replicates,
+            treatment.cells,
+            shares.fraction,
+            shares.variance,
+            shares.shared,
+            strict=True,
+        )
+    ]
 
 
-def _fit(points: Sequence[DosePoint]) -> tuple[Curve | None, str | None]:
-    doses, shares = np.array([(point.dose, point.share) for point in points]).T
+def _fit(entries: Sequence[_Entry]) -> tuple[Curve | None, str | None]:
+    rows = [
+        (point.dose, point.share, point.replicate, own, shared) for point, own, shared in entries
+    ]
     try:
-        return fit_curve(doses, shares, np.array([point.replicate for point in points])), None
+        return fit_curve(*map(np.array, zip(*rows, strict=True))), None
     except NoCurveError as declined:
         return None, str(declined)

@@ -57,7 +57,7 @@ class Gallery:
             CellReader(self._session, self._folder, self._project),
             self._project.count_border,
         )
-        for index in np.flatnonzero(images):
+        for index in np.flatnonzero(images).tolist():
             for cell in reader.of_image(self._census.images[index]):
                 if wanted[cell.stage] and (border or not cell.on_border):
                     yield cell

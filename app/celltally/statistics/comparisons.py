@@ -71,6 +71,18 @@ def p_values(effects: Floats, errors: Floats, freedom: Floats, model_errors: Flo
     return np.asarray(2 * stdtr(freedom, -found.x))
 
 
+def counting_error(shares: Floats, cells: NDArray[np.int64]) -> float:
+    """The standard error of the replicates' mean, if counting few cells were their only noise."""
+    return float(np.sqrt((shares * (1 - shares) / cells).sum()) / len(shares))
+
+
+def floors(effects: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """The least margin and p-value that errors of known size allow."""
+    from scipy.special import ndtr
+
+    return Z * errors, 2 * ndtr(-np.abs(effects) / np.maximum(errors, NO_SPREAD))
+
+
 def holm(p: Floats) -> Floats:
     """Corrected so that the chance of any false finding among them is at most the level."""
     order = np.argsort(p)

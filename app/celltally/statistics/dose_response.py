@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.statistics.proportions import Z
+
 Floats = NDArray[np.float64]
 
 FEWEST_DOSES = 5  # the control counts as one
 SLOPES = np.geomspace(0.4, 10, 32)
 MIDPOINTS = 80
 BEYOND = np.log(10)  # how far outside the tested doses a midpoint is looked for
+FARTHEST = np.log(1e6)  # an interval this wide says nothing, and a wider one could overflow
 PLATEAU = 0.15  # the first and the last dose must come this near to the curve's ends
 SHOULDER = 0.25  # and the last but one this near: one dose alone shows no plateau
 EXPLAINED = 0.8  # of the variation between the doses
@@ -39,8 +42,26 @@ class Curve:
         return self.start + (self.end - self.start) * risen
 
 
-def fit_curve(doses: Floats, shares: Floats, replicates: NDArray[Any]) -> Curve:
-    """One entry for each replicate of each dose; the control has dose 0."""
+def fit_curve(
+    doses: Floats, shares: Floats, replicates: NDArray[Any], variance: Floats, shared: Floats
+) -> Curve:
+    """One entry for each replicate of each dose; the control has dose 0.
+
+    `variance` and `shared` (entries × n) are the model's errors, as in `Shares`.
+    """
+    series, midpoint, slope, profile = _fit(doses, shares)
+    influence = _influence(series, midpoint, slope)
+    between = _replicate_margin(influence * (shares - series.fitted(midpoint, slope)), replicates)
+    # These three are views of the same scatter, so the widest stands. What is shared comes on top.
+    scatter = np.maximum(profile, max(between, Z * float(influence**2 @ variance) ** 0.5))
+    below, above = np.hypot(scatter, Z * np.linalg.norm(influence @ shared)).clip(max=FARTHEST)
+    ec50, low, high = np.exp([midpoint, midpoint - below, midpoint + above]).tolist()
+    start, height = series.line(_rise(series.logs, midpoint, slope))
+    return Curve(ec50, low, high, slope, start, start + height)
+
+
+def _fit(doses: Floats, shares: Floats) -> tuple["_Series", float, float, Floats]:
+    """The log EC50 and the slope, and how far the profile interval reaches below and above."""
     if len(np.unique(doses)) < FEWEST_DOSES:
         raise NoCurveError(f"A curve needs at least {FEWEST_DOSES} doses, counting the control.")
     if np.ptp(shares) < 1e-9:
@@ -51,11 +72,8 @@ def fit_curve(doses: Floats, shares: Floats, replicates: NDArray[Any]) -> Curve:
     misfits = grid.misfits(series)
     midpoint, slope = _polish(series, *grid.best(misfits))
     _check(series, midpoint, slope)
-    low, high = _profile_interval(series, grid, misfits, midpoint, slope)
-    reach = _replicate_margin(series, replicates, midpoint, slope)
-    ends = np.exp([midpoint, min(low, midpoint - reach), max(high, midpoint + reach)]).tolist()
-    start, height = series.line(_rise(series.logs, midpoint, slope))
-    return Curve(ends[0], ends[1], ends[2], slope, start, start + height)
+    ends = np.array(_profile_interval(series, grid, misfits, midpoint, slope))
+    return series, midpoint, slope, np.abs(ends - midpoint)
 
 
 def _weights(expected: Floats) -> Floats:
@@ -95,7 +113,7 @@ class _Series:
     def line(self, risen: Floats) -> tuple[float, float]:
         """The first plateau, and the step to the second."""
         weighted = self.centred(risen) * self.weights
-        height = float(weighted @ self.shares / max(weighted @ risen, 1e-30))
+        height = float(weighted @ self.shares / max(float(weighted @ risen), 1e-30))
         return float((self.shares - height * risen) @ self.weights / self.weights.sum()), height
 
     def fitted(self, midpoint: float, slope: float) -> Floats:
@@ -190,23 +208,25 @@ def _span(midpoints: Floats, misfits: Floats, limit: float, best: float) -> tupl
     return float(below.max(initial=midpoints[0])), float(above.min(initial=midpoints[-1]))
 
 
-def _replicate_margin(
-    series: _Series, replicates: NDArray[Any], midpoint: float, slope: float
-) -> float:
+def _influence(series: _Series, midpoint: float, slope: float) -> Floats:
+    """How far the midpoint moves with each share, to a first approximation."""
+    # On a step between two doses that approximation fails, so the step is spread over their gap.
+    gap = series.logs[series.logs > midpoint].min() - series.logs[series.logs <= midpoint].max()
+    slope = min(slope, 4 / gap)
+    risen, root = _rise(series.logs, midpoint, slope), np.sqrt(series.weights)
+    steepness = series.line(risen)[1] * risen * (1 - risen)
+    columns = [-slope * steepness, (series.logs - midpoint) * steepness, risen, 1 - risen]
+    return np.asarray(np.linalg.pinv(np.stack(columns, axis=1) * root[:, None])[0] * root)
+
+
+def _replicate_margin(pulls: Floats, replicates: NDArray[Any]) -> float:
     """From how far each replicate as a whole pulls the midpoint, since its wells move together."""
     from scipy.special import stdtrit
 
-    names, replicate_of = np.unique(replicates, return_inverse=True)
+    replicate_of = np.unique(replicates, return_inverse=True)[1]
     # A replicate with a dose or two, such as another plate's control, says nothing of the EC50.
     count = int((np.bincount(replicate_of) >= FEWEST_DOSES - 1).sum())
     if count < 2:
         return 0.0
-    risen = _rise(series.logs, midpoint, slope)
-    steepness = series.line(risen)[1] * risen * (1 - risen)
-    columns = [-slope * steepness, (series.logs - midpoint) * steepness, risen, 1 - risen]
-    jacobian = np.stack(columns, axis=1) * np.sqrt(series.weights)[:, None]
-    influence = np.linalg.pinv(jacobian)[0] * series.residuals(midpoint, slope)
-    pulls = np.bincount(replicate_of, influence, len(names))
-    margin = stdtrit(count - 1, 0.975) * np.sqrt(count / (count - 1) * pulls @ pulls)
-    # On a step between two doses the linear approximation fails, and the doses bound the EC50.
-    return float(min(margin, np.ptp(_Grid(series).midpoints) / 2))
+    summed = np.bincount(replicate_of, pulls)
+    return float(stdtrit(count - 1, 0.975) * np.sqrt(count / (count - 1) * summed @ summed))

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Form, Query, Response
 from sqlalchemy.orm import Session
@@ -53,6 +54,7 @@ def show_counts(
         revision=revision.now,
         view={key: value for key, value in asdict(view).items() if value is not None},
         parents=stages.parents(experiment.stages),
+        of_stage={s.name: f"&stage={quote(s.name)}" for s in experiment.stages},
         segments=counts_charts.segments,
         has_treatments=bool(treatments.treatments),
         left_out=int((~treatments.census.included()).sum()),

@@ -12,6 +12,7 @@ from celltally.services.comparisons import Comparison
 from celltally.services.counts import CountRow, Counts
 from celltally.services.dose_curves import DoseCurve
 from celltally.services.replicates import Treatment
+from celltally.statistics.dose_response import Curve
 from celltally.web.pages.charts import Axis, Plot, rising_share_axis
 
 CURVE_POINTS = 50
@@ -73,12 +74,12 @@ class DosePlot:
         ticks = self.plot.across.ticks
         return min(max(math.log10(dose), ticks[1]), ticks[-1]) if dose else ticks[0]
 
-    def line(self) -> tuple[list[float], list[float]]:
+    def line(self, fit: Curve) -> tuple[list[float], list[float]]:
         """Only across the doses that were tested."""
         tested = [point.dose for point in self.curve.points if point.dose]
         doses = np.geomspace(min(tested), max(tested), CURVE_POINTS)
-        shares = self.curve.fit.at(doses).clip(0, self.plot.up.ticks[-1]) if self.curve.fit else []
-        return np.log10(doses).tolist(), list(map(float, shares))
+        shares = fit.at(doses).clip(0, self.plot.up.ticks[-1])
+        return np.log10(doses).tolist(), shares.tolist()
 
 
 def dose_plot(curve: DoseCurve) -> DosePlot:

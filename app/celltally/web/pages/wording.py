@@ -17,7 +17,7 @@ def whole_percent(fraction: float) -> str:
 
 def points(fraction: float) -> str:
     """A difference between two shares."""
-    return f"{100 * fraction:+.1f}".replace("-", "−")
+    return f"{100 * fraction:+z.1f}".replace("-", "−")
 
 
 def p_value(p: float) -> str:
