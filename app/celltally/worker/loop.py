@@ -42,10 +42,11 @@ class Worker:
         self._site, self._project_id = site, project_id
         self._stopping = threading.Event()
         self._runs: dict[str, Run] = {}
-        # Training has a process to itself and goes first, because people wait for its queue.
-        self._bulk, self._training = Processes(site.settings.workers, niceness=5), Processes(1)
-        # The pretrained view's tasks are long, so they get what is left, in processes of their own.
-        self._spare = Processes(site.settings.workers, niceness=10)
+        # Training has a process to itself and goes first, because people wait for its queue. The
+        # pretrained view's tasks are long, so they get what is left. A command waits for it all.
+        niceness, workers = (4 if project_id is None else 0), site.settings.workers
+        self._training, self._bulk = Processes(1), Processes(workers, niceness)
+        self._spare = Processes(workers, 2 * niceness)
         duties = [
             (POLL_SECONDS, partial(self._work, "images", self._bulk)),
             (POLL_SECONDS, partial(self._work, "train", self._training)),
