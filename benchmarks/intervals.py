@@ -19,7 +19,8 @@ from benchmarks.experiments import (
     Experiment,
     simulate,
 )
-from celltally.statistics.comparisons import p_values, paired
+from celltally.services.comparisons import comparisons
+from celltally.services.replicates import Treatment
 from celltally.statistics.shares import Shares, Tallies, average, imaged_shares, over_replicates
 
 GOOD, POOR = 2.6, 1.1
@@ -66,15 +67,17 @@ def significant(experiment: Experiment) -> list[np.ndarray]:
     """Whether each treatment differs from the control in each stage, before any correction:
     by our estimates, and by a paired t-test on the true counts."""
     wells = imaged_shares(experiment.evidence, experiment.tallies, READING)
-    control, *treated = replicates_of(wells)
-    facts = [
-        (*astuple(paired(own.fraction[:, k], control.fraction[:, k])), np.linalg.norm(shared[k]))
-        for own in treated
-        for shared in [(own.shared - control.shared).mean(axis=0)]
-        for k in range(STAGES)
+    names, cells = list(map(str, range(REPLICATES))), np.full(REPLICATES, WELLS * CELLS)
+    treatments = [
+        Treatment(str(n), str(n), None, None, set() if n else {"negative"}, [], names, own, cells)
+        for n, own in enumerate(replicates_of(wells))
     ]
-    effects, errors, freedom, model_errors = np.array(facts).T
-    ours = p_values(effects, np.maximum(errors, 1e-9), freedom, model_errors).reshape(-1, STAGES)
+    ours = np.array(
+        [
+            [1 if c.reason else c.p_uncorrected for c in comparisons(treatments, k)]
+            for k in range(STAGES)
+        ]
+    ).T
     true = experiment.true_counts.reshape(TREATMENTS, REPLICATES, WELLS, STAGES).sum(axis=2)
     return [ours < 0.05, ttest_rel(true[1:], true[:1], axis=1).pvalue < 0.05]
 
