@@ -65,6 +65,7 @@ def simulate(design: Design, seed: int) -> Experiment:
         labelled=tally(mixes.shape, wells[rows], stages[rows]),
         unscored=np.zeros(len(mixes)),
         wells=np.ones(len(mixes)),
+        strange=np.zeros(len(mixes)),
     )
     return Experiment(
         Evidence.of(bins, tally((len(bins),), places), labels),

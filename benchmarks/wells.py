@@ -61,7 +61,13 @@ def compare(lab: Lab, truth: Truth, analysts: dict[int, str], seed: int) -> list
         return tally((WELLS, count), wells, places[drawn]) / CELLS
 
     unlabelled = tally((WELLS, len(taken.basis.bins)), wells, bins[drawn])
-    tallies = Tallies(unlabelled, np.zeros((WELLS, len(columns))), np.zeros(WELLS), np.ones(WELLS))
+    tallies = Tallies(
+        unlabelled,
+        np.zeros((WELLS, len(columns))),
+        np.zeros(WELLS),
+        np.ones(WELLS),
+        np.zeros(WELLS),
+    )
     shares, true = imaged_shares(taken.evidence, tallies, taken.reading)[:, :count], counted(names)
     estimates = (
         counted([analysts[c] for c in ids]),

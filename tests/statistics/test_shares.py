@@ -17,7 +17,13 @@ def estimate(bins, cells, labels, groups, kind=AUDITED):
     by_kind[kind] = labels
     evidence = Evidence.of(np.array(bins), np.array(cells), by_kind)
     count = len(groups)
-    tallies = Tallies(np.array(groups), np.zeros((count, 2), int), np.zeros(count), np.ones(count))
+    tallies = Tallies(
+        np.array(groups),
+        np.zeros((count, 2), int),
+        np.zeros(count),
+        np.ones(count),
+        np.zeros(count),
+    )
     return imaged_shares(evidence, tallies, TWO)
 
 
@@ -67,7 +73,7 @@ def test_any_tallies_give_shares_that_add_up_inside_their_intervals(bins, labels
     evidence = Evidence.of(
         bins / bins.sum(axis=1, keepdims=True), groups[:, :4].sum(axis=0), labels
     )
-    tallies = Tallies(groups[:, :4], groups[:, 4:7], groups[:, 7], np.ones(5))
+    tallies = Tallies(groups[:, :4], groups[:, 4:7], groups[:, 7], np.ones(5), groups[:, 0])
     shares = imaged_shares(evidence, tallies, Reading(np.eye(3), np.ones((3, 3)), np.arange(3)))
     some = shares[groups[:, :7].any(axis=1)]
     assert some.fraction.sum(axis=1) == pytest.approx(1)

@@ -88,7 +88,8 @@ def train(
         classifier, training, cells, lesson.thresholds.review, queue_length, lesson.stage_missing
     )
     doubtful = _picks(classifier, sample[picked], reasons, cells.probabilities[picked])
-    bins = make_bins(np.vstack([predict(classifier, unlabelled), classifier.held_out]), lesson.seed)
+    others = [classifier.judge(unlabelled).if_familiar] if len(unlabelled) else []
+    bins = make_bins(np.vstack([*others, classifier.held_out]), lesson.seed)
     key = save_model(
         folder, training, HeldOut(lesson.cell_ids, lesson.stages, classifier.held_out), bins
     )

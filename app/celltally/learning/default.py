@@ -10,7 +10,7 @@ from celltally.learning import members
 from celltally.learning.bayes_combiner import BayesCombiner
 from celltally.learning.confidence import Calibration, with_confidence
 from celltally.learning.geometry import Axes, Scale
-from celltally.learning.learners import PRETRAINED, TrainingSet, score_views
+from celltally.learning.learners import PRETRAINED, Judgement, TrainingSet, score_views
 from celltally.learning.novelty import Familiarity
 
 Matrix = NDArray[np.float32]
@@ -35,13 +35,19 @@ class DefaultLearner:
         self._familiarity = Familiarity(training.features, plain, training.seed)
         picked = np.broadcast_to(training.picked, truth.shape)
         self._calibrations = self._calibrate(names, opinions, truth, picked)
-        self.held_out = self._earned(opinions, self._discount, picked)
+        self.held_out = self._earned(opinions, picked)
         self.views = score_views(names, self.combiner.weights_, opinions, truth)
         self._learn_from_accepted(features, training)
 
     def predict_proba(self, X: Matrix) -> Floats:
-        trust = self._familiarity.trust(X) * self._discount
-        return self._earned(self.combiner.opinions(self._prepare(X)), trust)
+        return self.judge(X).probabilities
+
+    def judge(self, X: Matrix) -> Judgement:
+        earned, trust = (
+            self._earned(self.combiner.opinions(self._prepare(X))),
+            self._familiarity.trust(X),
+        )
+        return Judgement(with_confidence(earned, earned.max(axis=1) * trust), earned, trust < 1)
 
     def space(self, X: Matrix) -> Matrix:
         """The relevant measurements, and at half their weight the pretrained view."""
@@ -90,11 +96,11 @@ class DefaultLearner:
         patterns = (np.where(pretrained, np.nan, opinions), opinions)
         return [Calibration.of(np.exp(self.combiner.combine(o)), truth, picked) for o in patterns]
 
-    def _earned(self, opinions: Floats, trust: Any, picked: Any = False) -> Floats:
+    def _earned(self, opinions: Floats, picked: Any = False) -> Floats:
         probabilities = np.exp(self.combiner.combine(opinions))
         lacking, complete = (each.confidence(probabilities, picked) for each in self._calibrations)
         confidence = np.where(np.isnan(opinions[-1, :, 0]), lacking, complete)
-        return with_confidence(probabilities, confidence * trust)
+        return with_confidence(probabilities, confidence * self._discount)
 
     def _learn_from_accepted(self, features: Matrix, training: TrainingSet) -> None:
         """Only some more trees do, after the weights and the confidence are fixed.

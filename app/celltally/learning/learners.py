@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,13 @@ class ViewScore:
     accuracy: float  # alone, on held-out labels
 
 
+class Judgement(NamedTuple):
+    probabilities: NDArray[np.float64]  # (cells, stages); the top one is the confidence
+    # The same without the doubt for being unlike the labelled cells, which says nothing of stages.
+    if_familiar: NDArray[np.float64]
+    strange: NDArray[np.bool_]
+
+
 class Classifier(Protocol):
     """Features have all the training set's columns."""
 
@@ -57,6 +64,8 @@ class Classifier(Protocol):
 
     def predict_proba(self, X: NDArray[np.float32]) -> NDArray[np.float64]:
         """(cells, stages). The top probability is the confidence."""
+
+    def judge(self, X: NDArray[np.float32]) -> Judgement: ...
 
     def space(self, X: NDArray[np.float32]) -> NDArray[np.float32]:
         """Points that lie close where a label of one cell teaches much about the other."""

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from celltally.errors import InputError
 from celltally.learning.bayes_combiner import BayesCombiner, logistic_regression
 from celltally.learning.geometry import Scale
-from celltally.learning.learners import TrainingSet, score_views
+from celltally.learning.learners import Judgement, TrainingSet, score_views
 
 BINARY = r"shape\.cell\.(roundness|eccentricity|solidity|extent|equivalent_diameter)"
 GREY = r"intensity\.(cell|nucleus|cytoplasm)\.c\d+\.(mean|sd|nuclear_contrast)"
@@ -49,6 +49,10 @@ class PaperLearner:
 
     def predict_proba(self, X: NDArray[np.float32]) -> NDArray[np.float64]:
         return self.combiner.predict_proba(X)
+
+    def judge(self, X: NDArray[np.float32]) -> Judgement:
+        probabilities = self.predict_proba(X)
+        return Judgement(probabilities, probabilities, np.zeros(len(X), bool))
 
     def space(self, X: NDArray[np.float32]) -> NDArray[np.float32]:
         return self._scale(X[:, self._columns])

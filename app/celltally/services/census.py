@@ -55,6 +55,7 @@ class Census:
     stages: list[Stage]
     sources: Counted  # columns: each stage and then "no stage", by source
     bins: Counted  # of the cells that have a prediction and no label
+    strange: Counted  # in one column
     basis: evidence.Basis | None
     evidence: Evidence | None
     reading: Reading
@@ -74,6 +75,7 @@ class Census:
             labelled=table[:, :-1, HUMAN],
             unscored=table[:, -1, NO_MODEL],
             wells=np.bincount(wells, minlength=groups),
+            strange=self.strange.by_group(group_of, groups, 1)[:, 0],
         )
 
     def shares(self, group_of: Ints, groups: int) -> Shares:
@@ -131,6 +133,7 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
             (scored["entry"], scored["bin"], scored["count"]),
             (at[binned], calls.bins[binned], -counts[binned]),
         ),
+        strange=Counted.join((scored["entry"], 0, scored["strange"])),
         basis=basis,
         evidence=basis.evidence() if basis else None,
         reading=_reading(listed, column_of[basis.stage_ids if basis else []] // len(SOURCES)),

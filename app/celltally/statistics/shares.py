@@ -11,6 +11,9 @@ from celltally.statistics.evidence import Evidence, Floats
 from celltally.statistics.prevalence import prevalence
 from celltally.statistics.proportions import Z
 
+# No label vouches for a group whose cells are unlike the labelled ones, beyond the usual few.
+USUALLY_STRANGE, STRANGE_SPREAD = 0.15, 0.25
+
 
 @dataclass(frozen=True)
 class Tallies:
@@ -20,6 +23,7 @@ class Tallies:
     labelled: NDArray[Any]  # (groups, stages)
     unscored: NDArray[Any]  # (groups,): neither labelled nor predicted
     wells: NDArray[Any]  # (groups,): how many it spans
+    strange: NDArray[Any]  # (groups,): unlike any labelled cell
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,10 @@ def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> 
         variance = np.maximum(((slopes @ found.covariance) * slopes).sum(axis=2), 0)
         unseen = np.minimum(evidence.unseen * scored / size, 1)[:, :, None]
         shared = np.concatenate([slopes @ found.shared, unseen], axis=2)
+        unusual = np.maximum(
+            np.minimum(tallies.strange[:, None], scored) / size - USUALLY_STRANGE, 0
+        )
+        variance += (STRANGE_SPREAD * unusual) ** 2
     reach = Z * np.sqrt(variance + (shared**2).sum(axis=2))
     low, high = _with_unknown(fraction - reach, fraction + reach, among, unknown)
     by_people = labelled @ reading.below

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.learning.bins import assign_bins
 from celltally.learning.thresholds import SOURCES, Thresholds
 from celltally.storage.catalogue import Catalogue, Ints, grouped
 from celltally.storage.folder import DataFolder
@@ -16,28 +15,23 @@ from celltally.storage.folder import DataFolder
 NO_STAGE = 0  # stage ids start at 1
 NO_BIN = -1
 NO_MODEL = SOURCES.index("none")
+SCORE = np.dtype([("best", "i2"), ("confidence", "f4"), ("bins", "i2"), ("strange", "?")])
 TALLY = np.dtype(
-    [*((name, "i8") for name in ("entry", "stage", "source", "bin", "count")), ("on_border", "?")]
+    [
+        *((name, "i8") for name in ("entry", "stage", "source", "bin", "count", "strange")),
+        ("on_border", "?"),
+    ]
 )
 
 
-def save_scores(
-    folder: DataFolder,
-    part: Catalogue,
-    stages: Ints,
-    probabilities: NDArray[np.float32],
-    bins: NDArray[np.float32],
-) -> str:
-    """`probabilities` has a row for each cell of `part` and a column for each of `stages`."""
+def save_scores(folder: DataFolder, part: Catalogue, stages: Ints, scores: NDArray[Any]) -> str:
+    """`scores` has a SCORE record for each cell of `part`; `best` is an index into `stages`."""
     arrays: dict[str, NDArray[Any]] = {
         "images": np.stack([part.images, part.blocks, part.counts]),
         "stages": stages,
-        "best": probabilities.argmax(axis=1).astype(np.int16),
-        "confidence": probabilities.max(axis=1),
-        "bins": assign_bins(bins, probabilities),
         "on_border": part.on_border(folder, np.arange(part.cell_count)),
     }
-    return folder.save_arrays("scores", arrays)
+    return folder.save_arrays("scores", arrays | {name: scores[name] for name in SCORE.names or ()})
 
 
 @dataclass(frozen=True)
@@ -125,7 +119,8 @@ def _tally(folder: DataFolder, key: str, thresholds: Thresholds) -> NDArray[Any]
         2,
     )
     places = np.ravel_multi_index((image, file["best"], sources, file["bins"], on_border), shape)
-    distinct, count = np.unique(places, return_counts=True)
+    distinct, inverse, count = np.unique(places, return_inverse=True, return_counts=True)
+    strange = np.bincount(inverse, folder.array("scores", key, "strange"), len(distinct))
     entry, best, source, bin_, border = np.unravel_index(distinct, shape)
-    columns = [entry, file["stages"][best], source, bin_, count, border]
+    columns = [entry, file["stages"][best], source, bin_, count, strange, border]
     return np.asarray(np.rec.fromarrays(columns, TALLY))

@@ -182,6 +182,10 @@ def test_a_dimmer_plate_is_not_auto_accepted_until_it_has_labels(lab, tmp_path):
         ]
 
     assert (len(accepted(dim=False)) > 10, accepted(dim=True)) == (True, [])
+    widths = [
+        row["high"] - row["low"] for row in lab.counts("image") if row["stage"] == "beginning"
+    ]
+    assert widths[-1] > 2 * max(widths[:-1])
     dim = [c | {"image": "B02_s1.tif"} for c in lab.cells() if "(2)" in c["image"]]
     lab.label(dim[::2])
     lab.work()
