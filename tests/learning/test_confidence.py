@@ -89,3 +89,11 @@ def test_setting_the_confidence_keeps_the_order(weights, confidence):
     after = with_confidence(before, np.array([confidence]))
     assert (after.sum(), after.argsort().tolist()) == (pytest.approx(1), before.argsort().tolist())
     assert after.max() == pytest.approx(max(confidence, 1 / len(weights)), abs=0.01)
+
+
+def test_stages_that_were_labelled_in_one_image_each_are_still_predicted():
+    stages = np.repeat([0, 1, 2], [13, 4, 7])
+    images = np.repeat([0, 1, 2], [8, 4, 12])
+    given = TrainingSet(NAMES, cells(stages, 4, 0), stages, images, cells(stages, 4, 1), 0.9, 0)
+    truth = np.arange(300) % 3
+    assert (accepted(given, cells(truth, 4, 2))[1] == truth).mean() > 0.9

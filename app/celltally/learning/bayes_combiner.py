@@ -11,7 +11,6 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -102,6 +101,9 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
         ]
         if self.rule == "weighted":
             self.held_out_ = self.hold_out(features, labels, groups)
+            # A class that is held out whole cannot be predicted, whatever the weights.
+            pairs = np.unique([self._truth, self._folds(groups)], axis=1)
+            self._predictable = (np.bincount(pairs[0]) > 1)[self._truth]
         self.weights_ = self._weights(np.ones(len(learners), bool))
         return self
 
@@ -116,10 +118,7 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
 
     def hold_out(self, X: NDArray[Any], y: NDArray[Any], groups: ArrayLike | None = None) -> Floats:
         """As `opinions`, for the training set, from copies that did not see a sample's group."""
-        members, rng = zip(*self._members(), strict=True), check_random_state(self.random_state)
-        folds = assign_folds(
-            self._truth, None if groups is None else np.asarray(groups), self.cv, rng
-        )
+        members, folds = zip(*self._members(), strict=True), self._folds(groups)
         return np.stack(
             [self._hold_out(learner, X[:, view], y, folds) for learner, view in members]
         )
@@ -146,6 +145,10 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
         best = self.predict_log_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
+    def _folds(self, groups: ArrayLike | None) -> NDArray[np.intp]:
+        given = None if groups is None else np.asarray(groups)
+        return assign_folds(self._truth, given, self.cv, np.random.RandomState(self.random_state))
+
     def _log_priors(self) -> Floats:
         return np.log(self.class_prior_) * (self.rule != "product")  # type: ignore[no-any-return]
 
@@ -153,8 +156,7 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
         if self.rule != "weighted" or not pattern.any():
             return np.ones(pattern.sum() + 1)
         opinions = self.held_out_[pattern]
-        # A class's only sample cannot be predicted without itself, whatever the weights.
-        usable = ~np.isnan(opinions).any(axis=(0, 2)) & (np.bincount(self._truth) > 1)[self._truth]
+        usable = ~np.isnan(opinions).any(axis=(0, 2)) & self._predictable
         return fit_weights(opinions[:, usable], self._log_priors(), self._truth[usable])
 
     def _hold_out(

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 COMMON_SPREAD = 0.5  # of the logarithm of all the views' weights together
 VIEW_SPREAD = 0.4  # of the logarithm of one view's weight, about that
 PRIOR_SPREAD = 0.2  # of the class prior's weight, about 1
+LEAST_COMMON = 0.5  # bad luck in a few folds must not leave the commonest class as every answer
 
 
 def fit_weights(opinions: Floats, log_priors: Floats, truth: NDArray[np.intp]) -> Floats:
@@ -38,7 +39,7 @@ def fit_weights(opinions: Floats, log_priors: Floats, truth: NDArray[np.intp]) -
         gradient = np.concatenate([by_view, [slopes[views], by_view.sum()]]) + precisions * free
         return precisions @ free**2 / 2 - logs[np.arange(len(truth)), truth].sum(), gradient
 
-    bounds = [(-8, 4)] * (views + 2)
+    bounds = [*[(-8, 4)] * (views + 1), (np.log(LEAST_COMMON), 4)]
     return weights(
         minimize(loss, np.zeros(views + 2), jac=True, method="L-BFGS-B", bounds=bounds).x
     )
