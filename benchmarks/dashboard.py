@@ -1,5 +1,6 @@
 """The counts page of a 384-well plate with a million cells: `python -m benchmarks.dashboard`."""
 
+import gc
 import re
 import time
 from html import unescape
@@ -63,6 +64,7 @@ def prepare(lab: Lab, truth: np.ndarray) -> None:
 def main() -> None:
     with project(1_000_000) as (lab, truth):
         prepare(lab, truth)
+        gc.freeze()  # as the server does
         report(lab)
 
 

@@ -21,7 +21,7 @@ from benchmarks.experiments import (
 )
 from celltally.services.comparisons import comparisons
 from celltally.services.replicates import Treatment
-from celltally.statistics.shares import Shares, Tallies, average, imaged_shares, over_replicates
+from celltally.statistics.shares import Shares, Tallies, averages, imaged_shares, over_replicates
 
 GOOD, POOR = 2.6, 1.1
 EFFECTS = (0.5, 1.0)
@@ -37,7 +37,7 @@ DESIGNS = {
 def replicates_of(wells: Shares) -> list[Shares]:
     """For each treatment."""
     places = np.arange(len(wells.fraction)).reshape(TREATMENTS, REPLICATES, WELLS)
-    return [Shares.stack([average(wells[each]) for each in own]) for own in places]
+    return [averages(wells, own) for own in places]
 
 
 def levels(experiment: Experiment) -> list[tuple[Shares, np.ndarray]]:
@@ -47,7 +47,8 @@ def levels(experiment: Experiment) -> list[tuple[Shares, np.ndarray]]:
         imaged_shares(experiment.evidence, t, READING) for t in (pooled, experiment.tallies)
     )
     cells = np.full(REPLICATES, WELLS * CELLS)
-    treatments = Shares.stack([over_replicates(own, cells) for own in replicates_of(wells)])
+    means = [astuple(over_replicates(own, cells)) for own in replicates_of(wells)]
+    treatments = Shares(*map(np.stack, zip(*means, strict=True)))
     truth = experiment.true_counts / CELLS
     return [(project, truth.mean(axis=0)), (treatments, experiment.true_means), (wells, truth)]
 

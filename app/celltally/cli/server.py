@@ -1,5 +1,6 @@
 """Starting the web server, and the link that leads a person into it."""
 
+import gc
 import socket
 import threading
 import webbrowser
@@ -61,6 +62,7 @@ def run_server(site: Installation, listener: socket.socket, path: str, open_brow
     config = uvicorn.Config(
         create_app(site), log_level="warning", access_log=False, timeout_graceful_shutdown=5
     )
+    gc.freeze()  # or every third large page waits while the modules' objects are searched
     click.echo(f"Data folder: {site.folder.root}\nOpen {address}\nCtrl-C stops the server.")
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

@@ -15,16 +15,12 @@ def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> str:
     """Returns the key of the score file."""
     classifier, ordinals = fitted.classifier(), np.arange(part.cell_count)
     scores = np.empty(len(ordinals), SCORE)
+    scores["on_border"] = part.on_border(folder, ordinals)
     for start in range(0, len(ordinals), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        judged = classifier.judge(part.features(folder, ordinals[rows], fitted.columns))
+        some, rows = scores[start : start + ROWS_AT_ONCE], ordinals[start : start + ROWS_AT_ONCE]
+        judged = classifier.judge(part.features(folder, rows, fitted.columns))
         probabilities = judged.probabilities.astype(np.float32)  # as the queue saw them
-        scores["best"][rows], scores["confidence"][rows] = (
-            probabilities.argmax(axis=1),
-            probabilities.max(axis=1),
-        )
-        scores["bins"][rows], scores["strange"][rows] = (
-            assign_bins(fitted.bins, judged.if_familiar),
-            judged.strange,
-        )
-    return save_scores(folder, part, np.array(fitted.stage_ids), scores)
+        some["stage"] = classifier.classes_[probabilities.argmax(axis=1)]
+        some["confidence"], some["strange"] = probabilities.max(axis=1), judged.strange
+        some["bin"] = assign_bins(fitted.bins, judged.if_familiar)
+    return save_scores(folder, part, scores)

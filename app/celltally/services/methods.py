@@ -150,7 +150,8 @@ def _comparisons(results: Results) -> Iterator[str]:
         named = " or ".join("a paired t-test" if t == "paired" else "Welch's t-test" for t in tests)
         widened = ", widened by the model's error" if results.model else ""
         yield (
-            f"Treatments were compared with their control by {named} on the replicates{widened}; "
+            f"Treatments were compared with their control by {named} on the replicates{widened} "
+            "and never narrower than counting the cells allows; "
             "p-values are two-sided and corrected by Holm's method within each stage."
         )
 

@@ -11,7 +11,7 @@ from celltally.db.tables import Project, Sample
 from celltally.services import samples
 from celltally.services.census import LEFT_OUT, Census, census
 from celltally.statistics.evidence import Floats
-from celltally.statistics.shares import Shares, average
+from celltally.statistics.shares import Shares, averages
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
 
@@ -71,7 +71,6 @@ def _treatment(
         if not np.isnan(shares.fraction[place[sample.id]]).any():
             wells[sample.replicate or sample.plate].append(place[sample.id])
     names = sorted(wells, key=lambda replicate: (len(replicate), replicate))
-    means = [average(shares[wells[replicate]]) for replicate in names]
     return Treatment(
         name=name,
         compound=members[0].treatment or "",
@@ -80,7 +79,7 @@ def _treatment(
         roles={sample.role for sample in members if sample.role},
         sample_ids=[sample.id for sample in members],
         replicates=names,
-        shares=Shares.stack(means) if means else shares[:0],
+        shares=averages(shares, [wells[replicate] for replicate in names]),
         cells=np.array([cells[wells[replicate]].sum() for replicate in names], np.int64),
     )
 

@@ -1,7 +1,7 @@
 """A stage's share of a group of cells, or of a treatment, with its 95% interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -46,11 +46,7 @@ class Shares:
     shared: Floats  # groups × stages × n: per unit of each error that all groups have in common
 
     def __getitem__(self, groups: Any) -> Self:
-        return type(self)(*(getattr(self, field.name)[groups] for field in fields(self)))
-
-    @classmethod
-    def stack(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.stack([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+        return type(self)(*(array[groups] for array in vars(self).values()))
 
 
 def imaged_shares(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> Shares:
@@ -100,14 +96,17 @@ def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> 
     return Shares(np.where(among > 0, fraction, np.nan), low, high, variance, shared)
 
 
-def average(shares: Shares) -> Shares:
-    """Of several groups, each counting the same. Its bounds are only the means of theirs."""
+def averages(shares: Shares, parts: Sequence[Sequence[int]]) -> Shares:
+    """The mean of each part's groups, which count the same. Its bounds are the means of theirs."""
+    members = shares[[group for part in parts for group in part]]
+    sizes = np.array([len(part) for part in parts], int)
+    weights = np.repeat(np.eye(len(parts)), sizes, axis=1) / sizes[:, None]
     return Shares(
-        fraction=shares.fraction.mean(axis=0),
-        low=shares.low.mean(axis=0),
-        high=shares.high.mean(axis=0),
-        variance=shares.variance.mean(axis=0) / len(shares.variance),
-        shared=shares.shared.mean(axis=0),
+        fraction=weights @ members.fraction,
+        low=weights @ members.low,
+        high=weights @ members.high,
+        variance=weights**2 @ members.variance,
+        shared=np.tensordot(weights, members.shared, 1),
     )
 
 
@@ -115,7 +114,8 @@ def over_replicates(replicates: Shares, cells: NDArray[Any]) -> Shares:
     """The mean of two or more, by Student's t on their spread, with the shared errors on top."""
     from scipy.special import stdtrit
 
-    mean, count = average(replicates), len(cells)
+    count = len(cells)
+    mean = averages(replicates, [range(count)])[0]
     t = stdtrit(count - 1, 0.975)
     between = t**2 * replicates.fraction.var(axis=0, ddof=1) / count
     # Replicates that agree by luck are no surer than counting their cells allows.

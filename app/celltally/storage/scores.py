@@ -15,7 +15,9 @@ from celltally.storage.folder import DataFolder
 NO_STAGE = 0  # stage ids start at 1
 NO_BIN = -1
 NO_MODEL = SOURCES.index("none")
-SCORE = np.dtype([("best", "i2"), ("confidence", "f4"), ("bins", "i2"), ("strange", "?")])
+SCORE = np.dtype(
+    [("stage", "<i8"), ("confidence", "<f4"), ("bin", "<i2"), ("strange", "?"), ("on_border", "?")]
+)
 TALLY = np.dtype(
     [
         *((name, "i8") for name in ("entry", "stage", "source", "bin", "count", "strange")),
@@ -24,14 +26,10 @@ TALLY = np.dtype(
 )
 
 
-def save_scores(folder: DataFolder, part: Catalogue, stages: Ints, scores: NDArray[Any]) -> str:
-    """`scores` has a SCORE record for each cell of `part`; `best` is an index into `stages`."""
-    arrays: dict[str, NDArray[Any]] = {
-        "images": np.stack([part.images, part.blocks, part.counts]),
-        "stages": stages,
-        "on_border": part.on_border(folder, np.arange(part.cell_count)),
-    }
-    return folder.save_arrays("scores", arrays | {name: scores[name] for name in SCORE.names or ()})
+def save_scores(folder: DataFolder, part: Catalogue, scores: NDArray[Any]) -> str:
+    """`scores` has a SCORE record for each cell of `part`."""
+    images = np.stack([part.images, part.blocks, part.counts])
+    return folder.save_arrays("scores", {"images": images, "cells": scores})
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Predictions:
         self._start_of = np.zeros(len(catalogue.images), np.int64)
         self._entries = [self._match(number, key) for number, key in enumerate(keys)]
         # Opened now, so that a long export outlives the sweep of a model that was replaced.
-        self._files = [_open(folder, key) for key in keys]
+        self._files = [folder.array("scores", key, "cells") for key in keys]
 
     @property
     def unscored(self) -> NDArray[np.bool_]:
@@ -69,11 +67,9 @@ class Predictions:
         confidence = np.full(len(ordinals), np.nan, np.float32)
         for number, wanted in grouped(self._file_of[entries]):
             if number >= 0:
-                file = self._files[number]
-                rows = self._start_of[entries[wanted]] + positions[wanted]
-                stages[wanted] = file["stages"][file["best"][rows]]
-                confidence[wanted] = file["confidence"][rows]
-                bins[wanted] = file["bins"][rows]
+                found = self._files[number][self._start_of[entries[wanted]] + positions[wanted]]
+                stages[wanted], bins[wanted] = found["stage"], found["bin"]
+                confidence[wanted] = found["confidence"]
         sources = np.where(stages == NO_STAGE, NO_MODEL, self._thresholds.sources(confidence))
         return Calls(stages, confidence, sources, bins)
 
@@ -88,7 +84,7 @@ class Predictions:
 
     def _match(self, number: int, key: str) -> Ints:
         """The catalogue entry of each image in a file: -1 if it has other outlines by now."""
-        images, blocks, counts = self._folder.array("scores", key, "images")
+        images, blocks, counts = _images(self._folder, key)
         _, here, there = np.intersect1d(images, self.catalogue.images, True, return_indices=True)
         current = (blocks[here] == self.catalogue.blocks[there]) & (self._file_of[there] < 0)
         here, there = here[current], there[current]
@@ -99,28 +95,27 @@ class Predictions:
         return entries
 
 
-def _open(folder: DataFolder, key: str) -> dict[str, NDArray[Any]]:
-    return {
-        name: folder.array("scores", key, name) for name in ("stages", "best", "confidence", "bins")
-    }
+@lru_cache(maxsize=256)
+def _images(folder: DataFolder, key: str) -> NDArray[Any]:
+    return np.array(folder.array("scores", key, "images"))
 
 
 @lru_cache(maxsize=256)
 def _tally(folder: DataFolder, key: str, thresholds: Thresholds) -> NDArray[Any]:
-    file, counts = _open(folder, key), folder.array("scores", key, "images")[2]
-    on_border = folder.array("scores", key, "on_border")
-    sources = thresholds.sources(file["confidence"])
-    image = np.repeat(np.arange(len(counts)), counts)
-    shape = (
-        len(counts),
-        len(file["stages"]),
-        len(SOURCES),
-        int(file["bins"].max(initial=0)) + 1,
-        2,
+    cells, counts = folder.array("scores", key, "cells"), _images(folder, key)[2]
+    keys = {
+        "entry": np.repeat(np.arange(len(counts)), counts),
+        "source": thresholds.sources(cells["confidence"]),
+        **{name: cells[name] for name in ("stage", "bin", "on_border")},
+    }
+    shape = [int(values.max(initial=0)) + 1 for values in keys.values()]
+    places = np.ravel_multi_index(tuple(keys.values()), shape)
+    distinct, inverse = np.unique(places, return_inverse=True)
+    tallies = np.empty(len(distinct), TALLY)
+    for name, values in zip(keys, np.unravel_index(distinct, shape), strict=True):
+        tallies[name] = values
+    tallies["count"], tallies["strange"] = (
+        np.bincount(inverse),
+        np.bincount(inverse, cells["strange"]),
     )
-    places = np.ravel_multi_index((image, file["best"], sources, file["bins"], on_border), shape)
-    distinct, inverse, count = np.unique(places, return_inverse=True, return_counts=True)
-    strange = np.bincount(inverse, folder.array("scores", key, "strange"), len(distinct))
-    entry, best, source, bin_, border = np.unravel_index(distinct, shape)
-    columns = [entry, file["stages"][best], source, bin_, count, strange, border]
-    return np.asarray(np.rec.fromarrays(columns, TALLY))
+    return tallies

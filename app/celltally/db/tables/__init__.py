@@ -1,0 +1,50 @@
+"""The records. Bulk data is in the data folder, under the `key` that a row holds.
+
+Times are seconds since the epoch. Channels count from 0.
+"""
+
+from celltally.db.tables.base import Base
+from celltally.db.tables.images import (
+    Block,
+    Cell,
+    FormerCell,
+    Image,
+    ImageSet,
+    Import,
+    ImportNote,
+    Upload,
+)
+from celltally.db.tables.labels import Audit, Label, Lease, QueueEntry, Vote
+from celltally.db.tables.people import Credential, SignInAttempt, User
+from celltally.db.tables.projects import LayoutEntry, Membership, Project, Sample, Stage
+from celltally.db.tables.work import Job, Model, ScoreFile, Snapshot, SnapshotBlock
+
+__all__ = [
+    "Audit",
+    "Base",
+    "Block",
+    "Cell",
+    "Credential",
+    "FormerCell",
+    "Image",
+    "ImageSet",
+    "Import",
+    "ImportNote",
+    "Job",
+    "Label",
+    "LayoutEntry",
+    "Lease",
+    "Membership",
+    "Model",
+    "Project",
+    "QueueEntry",
+    "Sample",
+    "ScoreFile",
+    "SignInAttempt",
+    "Snapshot",
+    "SnapshotBlock",
+    "Stage",
+    "Upload",
+    "User",
+    "Vote",
+]

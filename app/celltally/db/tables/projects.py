@@ -1,0 +1,90 @@
+"""Projects, their members, stages and layout."""
+
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy import UniqueConstraint as Unique
+from sqlalchemy.orm import Mapped, mapped_column
+
+from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, ProjectId
+
+
+class Project(Base):
+    __tablename__ = "projects"
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    simulated: Mapped[bool] = mapped_column(default=False)
+    channels: Mapped[list[str]] = mapped_column(default=list)
+    segmentation: Mapped[dict[str, Any]] = mapped_column(default=dict)  # its `Choices`
+    outline_version: Mapped[int] = mapped_column(default=0)  # goes up when those change
+    count_border: Mapped[bool] = mapped_column(default=True)
+    learner: Mapped[str] = mapped_column(default="default")
+    accept: Mapped[float] = mapped_column(default=0.90)
+    review: Mapped[float] = mapped_column(default=0.80)
+    seed: Mapped[int] = mapped_column(default=0)
+    # The published model: every count and export comes from this one version. It has no foreign
+    # key because models point back at projects.
+    model_id: Mapped[int | None]
+    pinned_id: Mapped[int | None]
+    audits_owed: Mapped[float] = mapped_column(default=0.0)  # by the queue's own share
+    audits_asked: Mapped[int] = mapped_column(default=0)  # by a person, on top of that
+    created_at: Mapped[Created]
+
+    @property
+    def nucleus_channel(self) -> int | None:
+        return self.segmentation.get("nucleus_channel")
+
+
+class Membership(Base):
+    __tablename__ = "memberships"
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    role: Mapped[str]
+
+
+class Stage(Base):
+    __tablename__ = "stages"
+    __table_args__ = FRESH_IDS
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    name: Mapped[str]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("stages.id"))
+    colour: Mapped[str]
+    key: Mapped[str | None]
+    position: Mapped[int]
+    built_in: Mapped[bool] = mapped_column(default=False)  # `not a cell`
+
+
+class Sample(Base):
+    """A well, or a dish or slide that is on no plate, with what was done to it."""
+
+    __tablename__ = "samples"
+    __table_args__ = (Unique("project_id", "plate", "well"),)
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    plate: Mapped[str] = mapped_column(default="")
+    well: Mapped[str | None]
+    treatment: Mapped[str | None]
+    dose: Mapped[float | None]
+    unit: Mapped[str | None]
+    role: Mapped[str | None]
+    replicate: Mapped[str | None]
+    extra: Mapped[dict[str, Any]] = mapped_column(default=dict)  # the plate map's other columns
+    excluded: Mapped[str | None]  # the reason
+
+
+class LayoutEntry(Base):
+    """A line of the plate map, from which samples are filled in. See `formats.plate_sheets.Key`."""
+
+    __tablename__ = "layout_entries"
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    plate: Mapped[str | None]
+    well: Mapped[str | None]
+    place: Mapped[str | None]
+    treatment: Mapped[str | None]
+    dose: Mapped[float | None]
+    unit: Mapped[str | None]
+    role: Mapped[str | None]
+    replicate: Mapped[str | None]
+    extra: Mapped[dict[str, Any]]
