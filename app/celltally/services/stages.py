@@ -126,6 +126,12 @@ def parents(stages: Sequence[Stage]) -> set[int]:
     return {stage.parent_id for stage in stages if stage.parent_id}
 
 
+def above(stages: Sequence[Stage], stage_ids: set[int]) -> set[int]:
+    """The ids of these stages' parents, and of theirs."""
+    found = parents([stage for stage in stages if stage.id in stage_ids])
+    return found | above(stages, found) if found else found
+
+
 def unpredictable(stages: Sequence[Stage], model: Model | None) -> list[Stage]:
     """The stages that the model has seen no example of."""
     return without_examples(stages, set(model.stage_ids if model else ()))

@@ -75,8 +75,9 @@ def _lesson(run: Run, session: Session) -> Lesson:
     project = run.project(session)
     catalogue, people = images.catalogue(session, project), labels.labelled(session, project)
     listed = stages.list_stages(session, project)
-    # "Abnormal" is no rival to its own sub-stages, so a label on a parent stage teaches nothing.
-    usable = ~np.isin(people.stages, list(stages.parents(listed)))
+    # "Abnormal" is no rival to its own sub-stages, so its labels teach only until they have some.
+    examples = set(people.stages.tolist())
+    usable = ~np.isin(people.stages, list(stages.above(listed, examples)))
     # By place and not by id, which tells the history of the outlines.
     ordinals = catalogue.ordinals(people.images, people.positions)
     order = np.flatnonzero(usable)[np.argsort(ordinals[usable])]
@@ -87,7 +88,7 @@ def _lesson(run: Run, session: Session) -> Lesson:
         stages=people.stages[order],
         picked=people.picked[order],
         answered=images.ordinals(session, catalogue, labels.answered(project)),
-        stage_missing=bool(stages.without_examples(listed, set(people.stages.tolist()))),
+        stage_missing=bool(stages.without_examples(listed, examples)),
         learner=project.learner,
         pretrained=run.site.settings.pretrained != "off" and project.learner != "paper",
         thresholds=models.thresholds(project),

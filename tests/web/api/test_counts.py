@@ -88,6 +88,21 @@ def test_a_parent_holds_the_share_of_its_substages(trained_lab):
     assert young["fraction"] == pytest.approx(sum(part["fraction"] for part in parts))
 
 
+def test_substages_with_no_label_leave_their_parent_as_it_was(trained_lab):
+    def shares():
+        return [row["fraction"] for row in trained_lab.counts() if row["stage"] in STAGES]
+
+    before = shares()
+    below = [{"name": "early", "parent": "beginning"}, {"name": "earliest", "parent": "early"}]
+    trained_lab.call("PUT", "/stages", json={"stages": [{"name": n} for n in STAGES] + below})
+    trained_lab.work()
+    assert shares() == pytest.approx(before)
+    unlabelled = [cell for cell in trained_lab.cells() if cell["source"] != "human"]
+    trained_lab.label(unlabelled[:1], "earliest")
+    trained_lab.work()
+    assert "beginning" not in {c["stage"] for c in trained_lab.cells() if c["source"] != "human"}
+
+
 def test_counts_come_from_one_model_until_the_next_has_scored_everything(trained_lab):
     before = trained_lab.cells()
     trained_lab.label([cell for cell in before if cell["source"] != "human"][:40])
