@@ -71,6 +71,7 @@ def outcomes(session: Session, project: Project) -> list[Outcome]:
         select(Audit.cell_id, Audit.suggestion_id, Audit.confidence, Label.stage_id, Label.action)
         .join(Label, Label.cell_id == Audit.cell_id)
         .where(Audit.project_id == project.id, Label.reason != "recheck")
+        .where((Label.reason == "audit") | Label.suggestion_id.is_(None))
         .order_by(Audit.created_at, Label.id)
     )
     latest = {row.cell_id: row for row in session.execute(query)}

@@ -96,6 +96,21 @@ def test_a_skipped_audit_is_counted_and_replaced(trained_lab):
     assert trained_lab.get("/model")["audits_skipped"] == 2
 
 
+def test_a_skipped_audit_stays_skipped_when_another_person_sees_a_suggestion(trained_lab):
+    skipped = audits_in(trained_lab.take(40))
+    trained_lab.label(skipped, None)
+    trained_lab.take(1, release=True)
+    trained_lab.work()
+    trained_lab.client = trained_lab.client_as("other", "manager")
+    shown = [cell for _ in range(8) for cell in trained_lab.take(50, any_cell=True)]
+    again = [cell for cell in shown if cell["id"] in {audit["id"] for audit in skipped}]
+    assert len(again) == len(skipped) == 4
+    trained_lab.label(again, lambda cell: cell["suggestion"])
+    trained_lab.work()
+    report = trained_lab.get("/model")
+    assert (report["audits_skipped"], report["audited"]["of"]) == (4, 0)
+
+
 def test_bad_audits_take_auto_accept_away(lab, monkeypatch):
     def young_or_old(cell):
         return "beginning" if true_stage(cell) == "beginning" else "mature"
