@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -6,7 +8,7 @@ from celltally.services.comparisons import comparisons
 from celltally.services.dose_curves import dose_curves
 from celltally.services.replicates import Treatment
 from celltally.statistics.dose_response import Curve
-from celltally.statistics.shares import Shares
+from celltally.statistics.shares import Shares, over_replicates
 
 
 def treatment(compound, percents, replicates="123", role=None, dose=None, unit=None, shared=0.0):
@@ -33,6 +35,15 @@ def test_three_paired_replicates_of_a_thousand_cells_are_three_and_not_three_tho
     assert (found.test, found.control, found.cells) == ("paired", "DMSO", 3000)
     assert [round(100 * x, 1) for x in (found.effect, found.low, found.high)] == [2.0, -4.6, 8.6]
     assert round(found.p, 2) == 0.32
+
+
+def test_a_replicate_whose_outlines_all_look_like_debris_still_gives_numbers():
+    toxic = replace(treatment("drug", [0, 10, 20]), cells=np.array([0, 1000, 1000]))
+    (found,) = comparisons([CONTROL, toxic], 0)
+    assert found.p == pytest.approx(stats.ttest_rel([0, 10, 20], [3, 5, 4]).pvalue)
+    mean = over_replicates(toxic.shares, toxic.cells)
+    assert (mean.low[0], mean.fraction[0]) == pytest.approx((0, 0.1))
+    assert 0.1 < mean.high[0] < 1
 
 
 def test_replicates_are_paired_by_name_and_unmatched_ones_take_welchs_test():

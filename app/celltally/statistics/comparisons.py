@@ -73,7 +73,7 @@ def p_values(effects: Floats, errors: Floats, freedom: Floats, model_errors: Flo
 
 def counting_error(shares: Floats, cells: NDArray[np.int64]) -> float:
     """The standard error of the replicates' mean, if counting few cells were their only noise."""
-    return float(np.sqrt((shares * (1 - shares) / cells).sum()) / len(shares))
+    return float(np.sqrt((shares * (1 - shares) / np.maximum(cells, 1)).sum()) / len(shares))
 
 
 def floors(effects: Floats, errors: Floats) -> tuple[Floats, Floats]:

@@ -114,7 +114,7 @@ def over_replicates(replicates: Shares, cells: NDArray[Any]) -> Shares:
     """The mean of two or more, by Student's t on their spread, with the shared errors on top."""
     from scipy.special import stdtrit
 
-    count = len(cells)
+    count, cells = len(cells), np.maximum(cells, 1)  # all its outlines may look like no cell
     mean = averages(replicates, [range(count)])[0]
     t = stdtrit(count - 1, 0.975)
     between = t**2 * replicates.fraction.var(axis=0, ddof=1) / count
