@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, literal, select
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Cell, Image, Lease, Project, QueueEntry, Stage, User, Vote
+from celltally.db.tables import Cell, Image, Lease, Project, QueueEntry, Sample, Stage, User, Vote
 from celltally.learning.thresholds import SOURCES
-from celltally.services import audits, images, models
+from celltally.services import audits, images, models, quality
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.picks import Picks
@@ -111,8 +111,10 @@ def _open_entries(
         select(QueueEntry, Image.name, Cell.x, Cell.y, Stage.name)
         .join_from(QueueEntry, Cell)
         .join(Image)
+        .outerjoin(Sample)
         .outerjoin(Stage, Stage.id == QueueEntry.suggestion_id)
         .where(QueueEntry.project_id == project.id, kind, Cell.position.is_not(None))
+        .where(Image.excluded.is_(None), Sample.excluded.is_(None))
         .where(~exists().where(Lease.cell_id == Cell.id))
         .where(~exists().where(Vote.cell_id == Cell.id, _closed_to(user)))
     )
@@ -139,7 +141,8 @@ def reserves(
     doubtful_only = trained and not any_cell
     free = _near_doubt(predictions) if doubtful_only else np.ones(catalogue.cell_count, bool)
     free[_taken(session, project, user, catalogue)] = False
-    ordinals = np.flatnonzero(free)
+    excluded = np.isin(catalogue.images, list(quality.exclusions(session, project)))
+    ordinals = np.flatnonzero(free & ~np.repeat(excluded, catalogue.counts))
     if doubtful_only:
         ordinals = ordinals[predictions.calls(ordinals).sources == UNCERTAIN]
     ordinals = np.random.default_rng().choice(ordinals, min(LENGTH, len(ordinals)), replace=False)

@@ -69,3 +69,11 @@ def test_the_audits_that_a_precision_takes_can_be_queued(trained_lab):
     after = lab.get("/precision")
     assert (after["audits"], after["now"]) == (needed, pytest.approx(now / 2, rel=0.4))
     assert 1 <= sum(cell["reason"] == "audit" for cell in lab.take(20, any_cell=True)) <= 3
+
+
+def test_the_queue_passes_over_what_is_excluded(trained_lab):
+    change(trained_lab, Image, 1, excluded="blurred")
+    change(trained_lab, Sample, 2, excluded="dried out")
+    left = [c for c in trained_lab.cells() if not c["excluded"] and c["source"] != "human"]
+    offered = trained_lab.take(1000, any_cell=True)
+    assert sorted(cell["id"] for cell in offered) == sorted(int(cell["cell"]) for cell in left)
