@@ -8,7 +8,7 @@ demo: .venv/installed
 
 test: .venv/installed
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
-	$(BIN)/pytest -n auto $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check .

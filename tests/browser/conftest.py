@@ -1,7 +1,7 @@
 from itertools import islice
 from uuid import uuid4
 
-import httpx
+import httpx2
 import pytest
 import tifffile
 from playwright.sync_api import expect
@@ -33,7 +33,7 @@ def server(plate, tmp_path_factory):
     data = tmp_path_factory.mktemp("data")
     with launching.celltally(data, "serve", CELLTALLY_IMPORT_ROOTS=str(plate.parent)) as server:
         form = {"name": NAME, "password": PASSWORD, "again": PASSWORD}
-        assert httpx.post(server.link, data=form, trust_env=False, timeout=PATIENCE).is_redirect
+        assert httpx2.post(server.link, data=form, trust_env=False, timeout=PATIENCE).is_redirect
         yield server
 
 

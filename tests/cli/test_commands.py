@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
 
 import httpx2
 import numpy as np
@@ -108,7 +109,10 @@ def test_a_killed_import_resumes_with_no_cell_doubled(command, celltally, empty_
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
 def test_ctrl_c_cancels_an_import(command, celltally, empty_lab, tmp_path):
     wrong = write_fields(tmp_path / "wrong")
-    with subprocess.Popen([*command, "import", "p", str(wrong)]) as process:
+    # A test run that was started in the background would pass on that it ignores Ctrl-C.
+    as_on_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    arguments = [*command, "import", "p", str(wrong)]
+    with subprocess.Popen(arguments, preexec_fn=as_on_a_terminal) as process:
         while not any(job["step"] for job in empty_lab.get("/jobs")["jobs"]):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)

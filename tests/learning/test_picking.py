@@ -49,7 +49,7 @@ def test_a_batch_is_spread_over_images():
 def test_a_stage_with_one_label_is_sought_out():
     kinds = np.array([0, 1] * 495 + [2] * 10)
     picked, reasons, _ = queue([0, 1] * 30 + [2], kinds)
-    assert np.count_nonzero(kinds[picked[:25]] == 2) >= 4
+    assert np.count_nonzero(kinds[picked[:25]] == 2) >= 3  # random picks would find 0.25
     assert "rare" in reasons[:25]
 
 

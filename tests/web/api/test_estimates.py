@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from sqlalchemy import update
 
 from celltally.db.tables import Image, Sample
@@ -67,7 +66,8 @@ def test_the_audits_that_a_precision_takes_can_be_queued(trained_lab):
     lab.label(batch)
     lab.work()
     after = lab.get("/precision")
-    assert (after["audits"], after["now"]) == (needed, pytest.approx(now / 2, rel=0.4))
+    assert after["audits"] == needed
+    assert after["now"] < 1.2 * now / 2  # it may do better, as the model learns from them too
     assert 1 <= sum(cell["reason"] == "audit" for cell in lab.take(20, any_cell=True)) <= 3
 
 
