@@ -11,6 +11,8 @@ from multiprocessing.connection import Connection
 from queue import LifoQueue
 from typing import ParamSpec, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 P = ParamSpec("P")
 R = TypeVar("R")
 THREAD_COUNTS = (
@@ -60,6 +62,7 @@ class Processes(Executor):
 def _prepare(lifeline: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     os.environ.update(dict.fromkeys(THREAD_COUNTS, "1"))
+    threadpool_limits(1)  # for libraries that the parent's main module has loaded here already
     if hasattr(os, "nice"):
         os.nice(niceness)
     threading.Thread(target=_exit_when_closed, args=(lifeline,), daemon=True).start()
