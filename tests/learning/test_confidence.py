@@ -66,12 +66,11 @@ def test_cells_unlike_any_labelled_are_doubtful():
     assert fit_learner("default", training(150, apart=8)).predict_proba(dimmer).max() < 0.8
 
 
-def test_accepted_cells_teach_the_trees_but_are_no_evidence():
-    given = training(80, apart=8)
-    joined, alone = (fit_learner("default", replace(given, accept=a)) for a in (0.9, 1.0))
-    sizes = [m.combiner.estimators_[0][-1].trees_[-1][0].n_node_samples[0] for m in (joined, alone)]
-    assert sizes == [160, 80]
-    assert np.array_equal(joined.held_out, alone.held_out)
+def test_a_project_that_the_queue_has_mostly_taken_accepts_less():
+    given = replace(training(200, apart=1.3), picked=np.arange(200) >= 40)
+    fresh = cells(np.arange(2000) % 2, 1.3, 1)
+    large, small = (accepted(replace(given, population=n), fresh)[0] for n in (100_000, 300))
+    assert 0 < small.mean() < large.mean()
 
 
 @pytest.mark.parametrize(

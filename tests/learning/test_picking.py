@@ -23,7 +23,8 @@ def queue(labelled, unlabelled, below=0.8, images=None, missing=False, size=1000
     )
     model = fit_learner("default", training)
     images = np.arange(len(features)) if images is None else images
-    cells = Candidates(features, model.predict_proba(features), images)
+    judged = model.judge(features)
+    cells = Candidates(features, judged.probabilities, judged.scores, images)
     return *doubtful_cells(model, training, cells, below, size, missing), cells.probabilities
 
 
@@ -35,9 +36,9 @@ def test_all_and_only_the_doubtful_cells_are_listed_once(below):
 
 
 def test_close_calls_come_first():
-    picked, _, probabilities = queue([0, 1] * 30, [0, 1] * 300)
-    confidence = probabilities.max(axis=1)
-    assert confidence[picked[:25]].mean() < confidence[picked[25:]].mean() - 0.03
+    picked, _, _ = queue([0, 1] * 30, [0, 1] * 300)
+    from_boundary = np.abs(blobs([0, 1] * 300, 1)[:, 0] - 1)
+    assert from_boundary[picked[:25]].mean() < from_boundary[picked[25:]].mean() / 1.5
 
 
 def test_a_batch_is_spread_over_images():
@@ -49,7 +50,7 @@ def test_a_batch_is_spread_over_images():
 def test_a_stage_with_one_label_is_sought_out():
     kinds = np.array([0, 1] * 495 + [2] * 10)
     picked, reasons, _ = queue([0, 1] * 30 + [2], kinds)
-    assert np.count_nonzero(kinds[picked[:25]] == 2) >= 3  # random picks would find 0.25
+    assert np.count_nonzero(kinds[picked[:25]] == 2) >= 4  # random picks would find 0.25
     assert "rare" in reasons[:25]
 
 

@@ -83,7 +83,7 @@ def train(
         return None, [_varied(sample, features, lesson.seed, queue_length)]
     training = _training_set(folder, lesson, columns, unlabelled)
     classifier = fit_learner(lesson.learner, training)
-    cells = Candidates(features, predict(classifier, features), catalogue.locate(sample)[0])
+    cells = _candidates(classifier, features, catalogue.locate(sample)[0])
     picked, reasons = doubtful_cells(
         classifier, training, cells, lesson.thresholds.review, queue_length, lesson.stage_missing
     )
@@ -117,6 +117,14 @@ def predict(classifier: Classifier, features: NDArray[np.float32]) -> NDArray[np
     return classifier.predict_proba(features).astype(np.float32)
 
 
+def _candidates(classifier: Classifier, features: NDArray[np.float32], images: Ints) -> Candidates:
+    if len(features) == 0:
+        nothing = predict(classifier, features)
+        return Candidates(features, nothing, nothing, images)
+    judged = classifier.judge(features)
+    return Candidates(features, judged.probabilities.astype(np.float32), judged.scores, images)
+
+
 def _draw(lesson: Lesson, size: int, without: Ints, purpose: int) -> Ints:
     """Cells in random order, each as likely as any other."""
     rng, count = (
@@ -141,6 +149,7 @@ def _training_set(
         accept=lesson.thresholds.accept,
         seed=lesson.seed,
         picked=lesson.picked,
+        population=lesson.catalogue.cell_count,
         discount=audit_discount(*lesson.recent_audits, lesson.thresholds.accept),
     )
 

@@ -53,6 +53,8 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
         The number of folds for "weighted". `fit(X, y, groups)` keeps each group in one fold.
     random_state : int, default=0
         Seeds the folds.
+    expected_weights : list of float, default=None
+        For "weighted": where each view's exponent stays while samples are few; or 1 / views.
 
     Attributes
     ----------
@@ -78,12 +80,14 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
         rule: Literal["bayes", "product", "weighted"] = "bayes",
         cv: int = 5,
         random_state: int = 0,
+        expected_weights: Sequence[float] | None = None,
     ) -> None:
         self.estimator = estimator
         self.views = views
         self.rule = rule
         self.cv = cv
         self.random_state = random_state
+        self.expected_weights = expected_weights
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         if self.rule not in RULES:
@@ -157,7 +161,10 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
             return np.ones(pattern.sum() + 1)
         opinions = self.held_out_[pattern]
         usable = ~np.isnan(opinions).any(axis=(0, 2)) & self._predictable
-        return fit_weights(opinions[:, usable], self._log_priors(), self._truth[usable])
+        given = self.expected_weights
+        expected = np.full(len(pattern), 1 / len(pattern)) if given is None else np.array(given)
+        expected = expected[pattern] * expected.sum() / expected[pattern].sum()
+        return fit_weights(opinions[:, usable], self._log_priors(), self._truth[usable], expected)
 
     def _hold_out(
         self, learner: Any, values: NDArray[Any], labels: NDArray[Any], folds: NDArray[np.intp]

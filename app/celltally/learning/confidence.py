@@ -16,11 +16,11 @@ Floats = NDArray[np.float64]
 
 # Confidence lies one standard deviation below the best estimate at so many labels, and more before
 # that: the first labels may well lack a whole stage, which no held-out label can show.
-WARY_LABELS, MOST_CAUTION = 120, 4.0
+WARY_LABELS, LEAST_CAUTION, MOST_CAUTION = 120, 0.25, 4.0
 # That holds from this held-out error up. A task with no errors needs only this part of the margin.
 HARD, EASY_CAUTION = 0.25, 0.2
 # Priors, in log odds: of the level, of the slope against the score, and of each stage's own level.
-LEVEL_SPREAD, SLOPE_SPREAD, STAGE_SPREAD = 0.5, 0.25, 0.2
+LEVEL_SPREAD, SLOPE_SPREAD, STAGE_SPREAD = 0.5, 0.25, 0.35
 # The queue picked a cell because an earlier model doubted it. When a held-out model is sure of
 # such a cell, it is wrong more often than on others, so the slope for picked cells is lower.
 PICKED_SLOPE, PICKED_SPREAD = -0.45, 0.15
@@ -56,7 +56,7 @@ class Calibration:
         # However clean a few labels look, they cannot vouch for more than this.
         ceiling = (right.sum() + 1) / (right.sum() + 4)
         hardness = np.interp(1 - right.mean(), [0, HARD], [EASY_CAUTION, 1])
-        caution = min((WARY_LABELS / len(truth)) ** 3, MOST_CAUTION) * hardness
+        caution = np.clip((WARY_LABELS / len(truth)) ** 3, LEAST_CAUTION, MOST_CAUTION) * hardness
         return cls(mean, covariance, caution, ceiling)
 
     def confidence(self, probabilities: Floats, picked: Any) -> Floats:
@@ -65,6 +65,15 @@ class Calibration:
         return np.asarray(
             np.minimum(expit(design @ self.mean - self.caution * doubt), self.ceiling)
         )
+
+
+def doubtful_share(picked: NDArray[np.bool_], population: int) -> float:
+    """How far to take an unlabelled cell for one that the queue would have picked.
+
+    Once the queue has taken much of a project, the cells that it left are the easy ones, and a
+    new image is harder than they are. From half of the cells on, no allowance is made.
+    """
+    return min(2 * int(picked.sum()) / population, 1.0) if population else 0.0
 
 
 def with_confidence(probabilities: Floats, confidence: Floats) -> Floats:

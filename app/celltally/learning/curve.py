@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from celltally.learning import members
+from celltally.learning.discriminant import Discriminant
 from celltally.learning.geometry import Scale
 from celltally.learning.held_out import assign_folds
 from celltally.learning.learners import TrainingSet
@@ -30,13 +30,12 @@ def learning_curve(training: TrainingSet) -> list[tuple[int, float]]:
         for folds in (assign_folds(stages, training.images, FOLDS, rng) for _ in range(shuffles))
         for fold in np.unique(folds)
     ]
-    curve = []
+    curve, linear = [], Discriminant(features[:0], training.measured)
     for share in SHARES:
         trials = [(pool[: round(share * len(pool))], held) for pool, held in splits]
         if all(len(np.unique(stages[rows])) > 1 for rows, _ in trials):
             right = [
-                members.linear().fit(features[rows], stages[rows]).predict(features[held])
-                == stages[held]
+                linear.fit(features[rows], stages[rows]).predict(features[held]) == stages[held]
                 for rows, held in trials
             ]
             size = round(np.mean([len(rows) for rows, _ in trials]))

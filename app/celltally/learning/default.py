@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from celltally.learning import members
 from celltally.learning.bayes_combiner import BayesCombiner
-from celltally.learning.confidence import Calibration, with_confidence
+from celltally.learning.confidence import Calibration, doubtful_share, with_confidence
+from celltally.learning.discriminant import Discriminant
 from celltally.learning.geometry import Axes, Scale
 from celltally.learning.learners import PRETRAINED, Judgement, TrainingSet, score_views
 from celltally.learning.novelty import Familiarity
@@ -17,8 +18,6 @@ Matrix = NDArray[np.float32]
 Floats = NDArray[np.float64]
 FEW_LABELS = 700  # up to here every label counts, so a fold holds out only a fifth
 PRETRAINED_AXES = 96
-TREES_WITH_ACCEPTED = 24
-MOST_ACCEPTED = 400  # auto-accepted cells that join the training set; never more than the labels
 
 
 class DefaultLearner:
@@ -28,33 +27,32 @@ class DefaultLearner:
         self._discount = training.discount
         self._fit_scales(training)
         features = self._prepare(training.features)
-        names, self.combiner = self._unfitted(len(features), training.seed)
+        names, self.combiner = self._unfitted(training)
         self.combiner.fit(features, training.stages, training.images)
         self.classes_, opinions = self.combiner.classes_, self.combiner.held_out_
         truth = np.searchsorted(self.classes_, training.stages)
         self._familiarity = Familiarity(training.features, plain, training.seed)
         picked = np.broadcast_to(training.picked, truth.shape)
+        self._doubtful = doubtful_share(picked, training.population)
         self._calibrations = self._calibrate(names, opinions, truth, picked)
-        self.held_out = self._earned(opinions, picked)
+        self.held_out = self._earned(np.exp(self.combiner.combine(opinions)), opinions, picked)
         self.views = score_views(names, self.combiner.weights_, opinions, truth)
-        self._learn_from_accepted(features, training)
 
     def predict_proba(self, X: Matrix) -> Floats:
         return self.judge(X).probabilities
 
     def judge(self, X: Matrix) -> Judgement:
-        earned, trust = (
-            self._earned(self.combiner.opinions(self._prepare(X))),
-            self._familiarity.trust(X),
-        )
-        return Judgement(with_confidence(earned, earned.max(axis=1) * trust), earned, trust < 1)
+        opinions, trust = self.combiner.opinions(self._prepare(X)), self._familiarity.trust(X)
+        scores = np.exp(self.combiner.combine(opinions))
+        earned = self._earned(scores, opinions, self._doubtful)
+        probabilities = with_confidence(earned, earned.max(axis=1) * trust)
+        return Judgement(probabilities, earned, scores, trust < 1)
 
     def space(self, X: Matrix) -> Matrix:
-        """The relevant measurements, and at half their weight the pretrained view."""
-        features = self._prepare(X)
-        relevant = self.combiner.estimators_[2][0].transform(features[:, : self._count])
-        parts = [relevant, np.nan_to_num(features[:, self._count :]) * np.float32(0.7)]
-        return np.hstack([part / max(part.shape[1], 1) ** 0.5 for part in parts])
+        """Cells are close if they look alike, and lie between the same stages."""
+        view = max(n for n, v in enumerate(self.views) if v.name.endswith("linear"))
+        features = np.nan_to_num(self._prepare(X)[:, self.combiner.views_[view]])
+        return np.asarray(self.combiner.estimators_[view].space(features))
 
     def _fit_scales(self, training: TrainingSet) -> None:
         """The pretrained view is used once most labelled cells have it."""
@@ -69,24 +67,30 @@ class DefaultLearner:
         )
 
     def _prepare(self, features: Matrix) -> Matrix:
+        """The measurements; then those again with the pretrained view, or NaN for both."""
         measured = self._scale(features[:, : self._count])
         if self._axes is None:
             return measured
-        return np.hstack([measured, self._axes(features[:, self._described])])
+        prepared = np.hstack([measured, measured, self._axes(features[:, self._described])])
+        prepared[np.isnan(prepared[:, -1]), self._count :] = np.nan
+        return prepared
 
-    def _unfitted(self, labels: int, seed: int) -> tuple[list[str], BayesCombiner]:
-        measured, described = slice(self._count), slice(self._count, None)
+    def _unfitted(self, training: TrainingSet) -> tuple[list[str], BayesCombiner]:
+        count, seed, others = self._count, training.seed, self._prepare(training.unlabelled)
+        measured, both, described = slice(count), slice(count, None), slice(2 * count, None)
+        # The numbers are the weights that are expected before any label has been held out.
         views = {
-            "trees": (members.trees(seed), measured),
-            "linear": (members.linear(), measured),
-            "kernel": (members.kernel(seed), measured),
+            "trees": (members.trees(seed), measured, 0.7),
+            "linear": (Discriminant(others[:, measured], count), measured, 0.12),
+            "kernel": (members.kernel(seed), measured, 0.12),
         }
         if self._axes:
-            views["pretrained linear"] = (members.plain_linear(0.1), described)
-            views["pretrained kernel"] = (members.KernelRidge(seed), described)
-        learners, columns = zip(*views.values(), strict=True)
-        folds = 5 if labels <= FEW_LABELS else 3
-        return list(views), BayesCombiner(learners, columns, "weighted", folds, seed)
+            complete = others[~np.isnan(others[:, -1]), both]
+            views["pretrained linear"] = (Discriminant(complete, count), both, 0.25)
+            views["pretrained kernel"] = (members.KernelRidge(seed), described, 0.08)
+        learners, columns, weights = zip(*views.values(), strict=True)
+        folds = 5 if len(training.stages) <= FEW_LABELS else 3
+        return list(views), BayesCombiner(learners, columns, "weighted", folds, seed, weights)
 
     def _calibrate(
         self, names: Sequence[str], opinions: Floats, truth: NDArray[np.intp], picked: Any
@@ -96,23 +100,7 @@ class DefaultLearner:
         patterns = (np.where(pretrained, np.nan, opinions), opinions)
         return [Calibration.of(np.exp(self.combiner.combine(o)), truth, picked) for o in patterns]
 
-    def _earned(self, opinions: Floats, picked: Any = False) -> Floats:
-        probabilities = np.exp(self.combiner.combine(opinions))
+    def _earned(self, probabilities: Floats, opinions: Floats, picked: Any) -> Floats:
         lacking, complete = (each.confidence(probabilities, picked) for each in self._calibrations)
         confidence = np.where(np.isnan(opinions[-1, :, 0]), lacking, complete)
         return with_confidence(probabilities, confidence * self._discount)
-
-    def _learn_from_accepted(self, features: Matrix, training: TrainingSet) -> None:
-        """Only some more trees do, after the weights and the confidence are fixed.
-
-        The other views gain nothing from it, and become surer than their held-out record allows.
-        """
-        if len(training.unlabelled) == 0:
-            return
-        probabilities = self.predict_proba(training.unlabelled)
-        sure = np.flatnonzero(probabilities.max(axis=1) > training.accept)
-        if len(sure := sure[: min(len(features), MOST_ACCEPTED)]):
-            rows = np.vstack([features, self._prepare(training.unlabelled[sure])])
-            stages = np.append(training.stages, self.classes_[probabilities[sure].argmax(axis=1)])
-            relevance, trees = self.combiner.estimators_[0]
-            trees.grow(relevance.transform(rows), stages, TREES_WITH_ACCEPTED)

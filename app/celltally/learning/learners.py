@@ -27,6 +27,7 @@ class TrainingSet:
     seed: int
     discount: float = 1.0  # a factor for every confidence, from audits that went badly
     picked: NDArray[np.bool_] | bool = False  # (n,): the queue showed it because it was doubtful
+    population: int = 0  # the cells that the queue could pick from
 
     @property
     def measured(self) -> int:
@@ -45,6 +46,7 @@ class Judgement(NamedTuple):
     probabilities: NDArray[np.float64]  # (cells, stages); the top one is the confidence
     # The same without the doubt for being unlike the labelled cells, which says nothing of stages.
     if_familiar: NDArray[np.float64]
+    scores: NDArray[np.float64]  # before calibration, which flattens the small probabilities
     strange: NDArray[np.bool_]
 
 

@@ -11,7 +11,6 @@ from scipy.linalg import solve
 from scipy.special import softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import ExtraTreeRegressor
 
@@ -135,16 +134,8 @@ def trees(seed: int) -> Any:
     return make_pipeline(Relevance(keep=140), Trees(seed))
 
 
-def linear() -> Any:
-    return make_pipeline(Relevance(keep=Relevance.CANDIDATES), plain_linear(0.05))
-
-
 def kernel(seed: int) -> Any:
     return make_pipeline(Relevance(keep=100), KernelRidge(seed))
-
-
-def plain_linear(strength: float) -> Any:
-    return LogisticRegression(C=strength, tol=1e-3, max_iter=200)
 
 
 def _centred_one_hot(y: NDArray[Any]) -> Matrix:

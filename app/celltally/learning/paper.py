@@ -52,7 +52,7 @@ class PaperLearner:
 
     def judge(self, X: NDArray[np.float32]) -> Judgement:
         probabilities = self.predict_proba(X)
-        return Judgement(probabilities, probabilities, np.zeros(len(X), bool))
+        return Judgement(probabilities, probabilities, probabilities, np.zeros(len(X), bool))
 
     def space(self, X: NDArray[np.float32]) -> NDArray[np.float32]:
         return self._scale(X[:, self._columns])

@@ -30,6 +30,7 @@ class Candidates:
 
     features: NDArray[np.float32]
     probabilities: NDArray[Any]
+    scores: NDArray[Any]  # as in `Judgement`
     images: NDArray[Any]
 
 
@@ -55,7 +56,7 @@ def doubtful_cells(
             1 - RARE_SHARE - new_share,
             _informative(classifier, training, cells, doubtful),
         ),
-        "rare": (RARE_SHARE, doubtful[_rare(cells.probabilities[doubtful], counts)]),
+        "rare": (RARE_SHARE, doubtful[_rare(cells.scores[doubtful], counts)]),
         "new": (new_share, _new(training, cells, doubtful[:EXPLORED], round(new_share * CHOSEN))),
     }
     picks = np.concatenate([picks for _, picks in lists.values()])
@@ -69,7 +70,7 @@ def doubtful_cells(
 def _informative(
     classifier: Classifier, training: TrainingSet, cells: Candidates, doubtful: Indices
 ) -> Indices:
-    ranked = np.sort(cells.probabilities[doubtful], axis=1)
+    ranked = np.sort(cells.scores[doubtful], axis=1)
     margins = ranked[:, -1] - ranked[:, -2]
     order = np.argsort(margins, kind="stable")
     shortlist = doubtful[order[:SHORTLIST]]

@@ -18,17 +18,19 @@ PRIOR_SPREAD = 0.2  # of the class prior's weight, about 1
 LEAST_COMMON = 0.5  # bad luck in a few folds must not leave the commonest class as every answer
 
 
-def fit_weights(opinions: Floats, log_priors: Floats, truth: NDArray[np.intp]) -> Floats:
+def fit_weights(
+    opinions: Floats, log_priors: Floats, truth: NDArray[np.intp], expected: Floats
+) -> Floats:
     """The likeliest weights given held-out (views, samples, classes) log probabilities.
 
-    Returns one for each view, near 1 / views unless the labels say otherwise, then the prior's.
+    Returns one for each view, near `expected` unless the labels say otherwise, then the prior's.
     """
     views = len(opinions)
     terms = np.concatenate([opinions - log_priors, np.broadcast_to(log_priors, opinions[:1].shape)])
     precisions = np.array([VIEW_SPREAD] * views + [PRIOR_SPREAD, COMMON_SPREAD]) ** -2
 
     def weights(free: Floats) -> Floats:
-        return np.append(np.exp(free[:views] + free[-1]) / views, 1 + free[views])
+        return np.append(np.exp(free[:views] + free[-1]) * expected, 1 + free[views])
 
     def loss(free: Floats) -> tuple[float, Floats]:
         logs = log_softmax(np.tensordot(weights(free), terms, 1), axis=1)
