@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from celltally.learning.bayes_combiner import BayesCombiner
+    from celltally.learning.hierarchical.classifier import HierarchicalClassifier
 
-__all__ = ["BayesCombiner"]
+__all__ = ["BayesCombiner", "HierarchicalClassifier"]
 
-_MODULES = {"BayesCombiner": "bayes_combiner"}
+_MODULES = {"BayesCombiner": "bayes_combiner", "HierarchicalClassifier": "hierarchical.classifier"}
 
 
 def __getattr__(name: str) -> object:

@@ -1,0 +1,1 @@
+"""Chou and Shapiro's hierarchical multiple classifier. `classifier` puts the parts together."""

@@ -1,0 +1,41 @@
+"""The reduced feature set: the columns that a first round of components relied on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from celltally.learning.hierarchical.components import Components
+from celltally.learning.hierarchical.forest import Forest
+from celltally.learning.hierarchical.member import Member, Trainer
+
+Matrix = NDArray[np.float32]
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+MOST_CELLS = 1_500  # for one component of the first round
+FEWEST_KEPT = 64
+
+
+def default_count(columns: int) -> int:
+    """A quarter, as the paper kept 74 of 291."""
+    return max(FEWEST_KEPT, columns // 4)
+
+
+def reduced_features(
+    trainer: Trainer, X: Matrix, targets: Indices, shares: Sequence[Indices], count: int
+) -> Indices:
+    if count >= X.shape[1]:
+        return np.arange(X.shape[1])
+    rng = np.random.default_rng(trainer.seed)
+    samples = [rng.permutation(rows)[:MOST_CELLS] for rows in shares]
+    first = zip(Components.fit(trainer, X, targets, samples).members, samples, strict=True)
+    reliance = np.sum([len(rows) * _reliance(one, X[rows], trainer.seed) for one, rows in first], 0)
+    return np.sort(np.argsort(-reliance, kind="stable")[:count])
+
+
+def _reliance(member: Member, X: Matrix, seed: int) -> Floats:
+    """A learner that does not say which columns it uses is imitated by trees, which do."""
+    said = getattr(member.estimator, "feature_importances_", None)
+    if said is None:
+        said = Forest(16, random_state=seed).fit(X, member(X).argmax(axis=1)).feature_importances_
+    return np.nan_to_num(said)

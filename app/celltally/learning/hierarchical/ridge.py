@@ -1,0 +1,60 @@
+"""Kernel ridge regression for the default learners. Its leave-one-out outputs are exact."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cholesky, solve_triangular
+from scipy.special import softmax
+
+from celltally.learning.hierarchical.space import FAR
+from celltally.learning.members import Relevance
+
+Matrix = NDArray[np.float32]
+Floats = NDArray[np.float64]
+COLUMNS = 100
+BASIS = 400  # cells; bounds the cost of a prediction
+PENALTY = 0.04
+WIDTH = 2.5  # times the mean squared distance
+SHARPNESS = 6.0  # turns scores of about 0 to 1 into log odds
+
+
+class Ridge:
+    """Targets are 0, 1, 2 and so on. In doubles, so that the batch cannot change an output."""
+
+    def __init__(self, random_state: int) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: NDArray[np.intp]) -> Self:
+        self._relevance = Relevance(COLUMNS).fit(X.clip(-FAR, FAR), y)
+        chosen = np.random.default_rng(self.random_state).permutation(len(X))[:BASIS]
+        self._basis = self._points(X[chosen])
+        self._width = WIDTH * 2 * self._basis.var(axis=0).sum() + 1e-6
+        kernel, targets = self._kernel(X), np.eye(y.max() + 1)[y]
+        self._shares = targets.mean(axis=0)
+        system = kernel.T @ kernel + PENALTY * (kernel[chosen] + 1e-4 * np.eye(len(chosen)))
+        self._root = cholesky(system, lower=True, check_finite=False)
+        half = solve_triangular(self._root, kernel.T @ (targets - self._shares), lower=True)
+        self._coefficients = solve_triangular(self._root.T, half)
+        return self
+
+    def fit_unseen(self, X: Matrix, y: NDArray[np.intp]) -> Floats:
+        """Fit, and give each cell's probabilities as if its label had been left out."""
+        kernel, targets = self.fit(X, y)._kernel(X), np.eye(y.max() + 1)[y]
+        leverage = (solve_triangular(self._root, kernel.T, lower=True) ** 2).sum(axis=0)
+        residuals = targets - self._shares - kernel @ self._coefficients
+        return np.asarray(softmax(SHARPNESS * (targets - residuals / (1 - leverage[:, None])), 1))
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        scores = self._kernel(X) @ self._coefficients + self._shares
+        return np.asarray(softmax(SHARPNESS * scores, axis=1))
+
+    def _points(self, X: Matrix) -> Floats:
+        return self._relevance.transform(X.clip(-FAR, FAR)).astype(float)
+
+    def _kernel(self, X: Matrix) -> Floats:
+        points = self._points(X)
+        closeness = points @ (2 / self._width * self._basis.T)
+        closeness -= (points**2).sum(axis=1, keepdims=True) / self._width
+        closeness -= (self._basis**2).sum(axis=1) / self._width
+        return np.asarray(np.exp(closeness, out=closeness))
