@@ -132,3 +132,36 @@ def test_a_stages_name_stays_text(page, trained):
         expect(page.locator("main")).to_contain_text(name)
         expect(page.locator("body b")).to_have_count(0)
     expect(page.locator(".cell .name").first).to_have_text(name)
+
+
+def test_the_learners_are_compared_unasked_and_one_is_chosen(page, project, truth):
+    give(project, dict(list(truth.items())[:60]))
+    project.open("model")
+    expect(page.get_by_text("recommended", exact=True)).to_be_visible()
+    page.get_by_role("button", name="Use Hierarchical").click()
+    expect(page.get_by_role("row", name="Hierarchical")).to_contain_text("in use")
+
+
+def test_a_manager_screens_for_a_stage(page, trained):
+    trained.open("model")
+    page.get_by_label("Positive stage").select_option("mature")
+    page.get_by_role("button", name="Save the screening").click()
+    page.get_by_text("Choose from a table").click()
+    page.get_by_role("button", name="Use 10%").click()
+    expect(page.get_by_label("Working point")).to_have_value("10")
+    trained.settle()
+    called = trained.call("GET", "/counts").json()["rows"][0]["called_positive"]
+    page.get_by_role("link", name=f"{called} cells").click()
+    expect(page.get_by_role("heading", name="Cells called positive")).to_be_visible()
+
+
+def test_only_the_ticked_cells_of_a_named_group_are_labelled(page, trained):
+    trained.open("stages")
+    page.get_by_role("link", name="Groups within beginning").click()
+    boxes = page.locator(".group").first.get_by_role("checkbox")
+    boxes.first.uncheck()
+    ticked = {int(box.get_attribute("value").split("-")[1]) for box in boxes.all()[1:]}
+    page.get_by_label("Name of group 1").fill("<i>small")
+    page.get_by_role("button", name="Make the sub-stages").click()
+    expect(page.get_by_label("Name of <i>small")).to_be_visible()
+    assert {cell for cell, stage in trained.labels().items() if stage == "<i>small"} == ticked

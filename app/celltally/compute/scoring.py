@@ -18,9 +18,10 @@ def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> str:
     scores["on_border"] = part.on_border(folder, ordinals)
     for start in range(0, len(ordinals), ROWS_AT_ONCE):
         some, rows = scores[start : start + ROWS_AT_ONCE], ordinals[start : start + ROWS_AT_ONCE]
-        judged = classifier.judge(part.features(folder, rows, fitted.columns))
+        verdict = classifier.verdict(part.features(folder, rows, fitted.columns))
+        judged, some["above"], some["positive"] = verdict
         probabilities = judged.probabilities.astype(np.float32)  # as the queue saw them
         some["stage"] = classifier.classes_[probabilities.argmax(axis=1)]
-        some["confidence"], some["strange"] = probabilities.max(axis=1), judged.strange
+        some["confidence"], some["strange"] = probabilities.max(axis=1), judged.trust < 1
         some["bin"] = assign_bins(fitted.bins, judged.if_familiar)
     return save_scores(folder, part, scores)

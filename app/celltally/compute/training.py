@@ -3,14 +3,15 @@
 import pickle
 import warnings
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from celltally.learning.bins import make_bins
-from celltally.learning.learners import Classifier, TrainingSet, fit_learner
+from celltally.learning.learners import Classifier, TrainingSet
 from celltally.learning.picking import Candidates, doubtful_cells
+from celltally.learning.stage_tree import StageTree
 from celltally.learning.thresholds import Thresholds
 from celltally.learning.variety import varied_cells
 from celltally.storage.catalogue import Catalogue, Ints
@@ -18,6 +19,9 @@ from celltally.storage.folder import DataFolder
 from celltally.storage.models import HeldOut, load_bins, load_training, save_model
 from celltally.storage.picks import Picks
 from celltally.storage.scores import NO_STAGE
+
+if TYPE_CHECKING:
+    from celltally.learning.levels import LevelledClassifier
 
 # The queue comes from a sample, so that it is ready at once however large the project is.
 QUEUE_SAMPLE = 8_000
@@ -35,12 +39,18 @@ class Lesson:
     stages: Ints
     picked: NDArray[np.bool_]
     answered: Ints  # every cell that someone has labelled or passed over
+    tree: StageTree
+    positive: int
     stage_missing: bool  # some stage has no label yet
     learner: str
     pretrained: bool
     thresholds: Thresholds
     recent_audits: tuple[NDArray[Any], NDArray[np.bool_]]  # the confidence promised, and if it held
     seed: int
+
+    @property
+    def teaches(self) -> bool:
+        return len(np.unique(self.stages)) > 1
 
 
 @dataclass(frozen=True)
@@ -55,8 +65,8 @@ class Fitted:
     bins: NDArray[np.float32]
     sealed: bytes
 
-    def classifier(self) -> Classifier:
-        classifier: Classifier = pickle.loads(self.sealed)
+    def classifier(self) -> "LevelledClassifier":
+        classifier: LevelledClassifier = pickle.loads(self.sealed)
         return classifier
 
 
@@ -79,10 +89,10 @@ def train(
     features = catalogue.features(folder, sample, columns)
     unlabelled, open_ = features[:TRAINING_SAMPLE], ~np.isin(sample, lesson.answered)
     sample, features = sample[open_], features[open_]
-    if len(np.unique(lesson.stages)) < 2:
+    if not lesson.teaches:
         return None, [_varied(sample, features, lesson.seed, queue_length)]
     training = _training_set(folder, lesson, columns, unlabelled)
-    classifier = fit_learner(lesson.learner, training)
+    classifier = fit(lesson.learner, training)
     cells = _candidates(classifier, features, catalogue.locate(sample)[0])
     picked, reasons = doubtful_cells(
         classifier, training, cells, lesson.thresholds.review, queue_length, lesson.stage_missing
@@ -90,24 +100,36 @@ def train(
     doubtful = _picks(classifier, sample[picked], reasons, cells.probabilities[picked])
     others = [classifier.judge(unlabelled).if_familiar] if len(unlabelled) else []
     bins = make_bins(np.vstack([*others, classifier.held_out]), lesson.seed)
-    key = save_model(
-        folder, training, HeldOut(lesson.cell_ids, lesson.stages, classifier.held_out), bins
+    opinions = (
+        each.astype(np.float32) for each in (classifier.held_out, classifier.held_out_scores)
     )
+    held_out = HeldOut(classifier.classes_, lesson.cell_ids, lesson.stages, *opinions)
+    key = save_model(folder, training, held_out, bins)
     trained = Trained(key, _seal(training, classifier, bins), _report(classifier, training, cells))
     return trained, [doubtful, _audits(folder, lesson, classifier, columns)]
+
+
+def training_set(folder: DataFolder, lesson: Lesson) -> TrainingSet:
+    """The one that `train` would fit on."""
+    columns = lesson.catalogue.learning_columns(folder, lesson.pretrained)
+    sample = _draw(lesson, QUEUE_SAMPLE, lesson.labelled, purpose=0)[:TRAINING_SAMPLE]
+    return _training_set(
+        folder, lesson, columns, lesson.catalogue.features(folder, sample, columns)
+    )
 
 
 def refit(folder: DataFolder, key: str, learner: str) -> Fitted:
     """The same model again, from its stored rows and seed."""
     training = load_training(folder, key)
-    return _seal(training, fit_learner(learner, training), load_bins(folder, key))
+    return _seal(training, fit(learner, training), load_bins(folder, key))
 
 
 def curve(folder: DataFolder, key: str) -> list[tuple[int, float]]:
     from celltally.learning.curve import learning_curve
 
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of too few labels
-        return learning_curve(load_training(folder, key))
+        training = load_training(folder, key)
+        return learning_curve(training.select(training.fine))
 
 
 def predict(classifier: Classifier, features: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -115,6 +137,12 @@ def predict(classifier: Classifier, features: NDArray[np.float32]) -> NDArray[np
     if len(features) == 0:
         return np.empty((0, len(classifier.classes_)), np.float32)
     return classifier.predict_proba(features).astype(np.float32)
+
+
+def fit(learner: str, training: TrainingSet) -> Classifier:
+    from celltally.learning.levels import LevelledClassifier  # loads SciPy
+
+    return LevelledClassifier(learner, training)
 
 
 def _candidates(classifier: Classifier, features: NDArray[np.float32], images: Ints) -> Candidates:
@@ -149,6 +177,8 @@ def _training_set(
         accept=lesson.thresholds.accept,
         seed=lesson.seed,
         picked=lesson.picked,
+        tree=lesson.tree,
+        positive=lesson.positive,
         population=lesson.catalogue.cell_count,
         discount=audit_discount(*lesson.recent_audits, lesson.thresholds.accept),
     )
@@ -186,6 +216,8 @@ def _report(classifier: Classifier, training: TrainingSet, cells: Candidates) ->
     return {
         "views": [asdict(view) for view in classifier.views],
         "discount": training.discount,
+        "tree": training.tree.pairs,
+        "positive": training.positive,
         # Of the unlabelled cells, for each whole percentage of confidence.
         "share_above": np.round((len(confidence) - below) / max(len(confidence), 1), 4).tolist(),
     }

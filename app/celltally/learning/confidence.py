@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 
 # Confidence lies one standard deviation below the best estimate at so many labels, and more before
 # that: the first labels may well lack a whole stage, which no held-out label can show.
-WARY_LABELS, LEAST_CAUTION, MOST_CAUTION = 120, 0.25, 4.0
+WARY_LABELS, LEAST_CAUTION, MOST_CAUTION = 120, 0.25, 8.0
 # That holds from this held-out error up. A task with no errors needs only this part of the margin.
 HARD, EASY_CAUTION = 0.25, 0.2
 # Priors, in log odds: of the level, of the slope against the score, and of each stage's own level.
@@ -33,7 +33,7 @@ class Calibration:
     mean: Floats
     covariance: Floats
     caution: float
-    ceiling: float
+    ceilings: Floats  # for each stage
 
     @classmethod
     def of(cls, held_out: Floats, truth: NDArray[np.intp], picked: NDArray[np.bool_]) -> Self:
@@ -54,17 +54,17 @@ class Calibration:
                 design.T @ (weights * (right - fitted)) - precision @ (mean - prior)
             )
         # However clean a few labels look, they cannot vouch for more than this.
-        ceiling = (right.sum() + 1) / (right.sum() + 4)
+        hits = np.bincount(truth[right], minlength=held_out.shape[1])
+        ceilings = np.minimum((hits.sum() + 1) / (hits.sum() + 4), (hits + 5) / (hits + 6))
         hardness = np.interp(1 - right.mean(), [0, HARD], [EASY_CAUTION, 1])
         caution = np.clip((WARY_LABELS / len(truth)) ** 3, LEAST_CAUTION, MOST_CAUTION) * hardness
-        return cls(mean, covariance, caution, ceiling)
+        return cls(mean, covariance, caution, ceilings)
 
     def confidence(self, probabilities: Floats, picked: Any) -> Floats:
         design = _design(probabilities, picked)
         doubt = np.sqrt(((design @ self.covariance) * design).sum(axis=1))
-        return np.asarray(
-            np.minimum(expit(design @ self.mean - self.caution * doubt), self.ceiling)
-        )
+        cautious = expit(design @ self.mean - self.caution * doubt)
+        return np.asarray(np.minimum(cautious, self.ceilings[probabilities.argmax(axis=1)]))
 
 
 def doubtful_share(picked: NDArray[np.bool_], population: int) -> float:

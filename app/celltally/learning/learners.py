@@ -1,16 +1,17 @@
 """What a learner is given, what it offers, and the learners by name."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from celltally.errors import InputError
 from celltally.learning.lighting import LIGHTING
+from celltally.learning.stage_tree import StageTree
 
-LEARNERS = ("default", "paper")
+LEARNERS = ("default", "hierarchical", "paper")
 PRETRAINED = "pretrained."  # how the names of that view's columns begin
 
 
@@ -28,6 +29,20 @@ class TrainingSet:
     discount: float = 1.0  # a factor for every confidence, from audits that went badly
     picked: NDArray[np.bool_] | bool = False  # (n,): the queue showed it because it was doubtful
     population: int = 0  # the cells that the queue could pick from
+    tree: StageTree = field(default_factory=StageTree)
+    positive: int = 0  # that stage's id, if there is one
+
+    @property
+    def fine(self) -> NDArray[np.bool_]:
+        """The labels that are not coarse."""
+        return ~np.isin(self.stages, self.tree.divided(self.stages.tolist()))
+
+    def select(self, rows: NDArray[np.bool_]) -> Self:
+        if rows.all():
+            return self
+        picked = np.broadcast_to(self.picked, rows.shape)[rows]
+        kept = {name: getattr(self, name)[rows] for name in ("features", "stages", "images")}
+        return replace(self, picked=picked, **kept)
 
     @property
     def measured(self) -> int:
@@ -47,7 +62,7 @@ class Judgement(NamedTuple):
     # The same without the doubt for being unlike the labelled cells, which says nothing of stages.
     if_familiar: NDArray[np.float64]
     scores: NDArray[np.float64]  # before calibration, which flattens the small probabilities
-    strange: NDArray[np.bool_]
+    trust: NDArray[np.float64]  # the factor for that doubt
 
 
 class Classifier(Protocol):
@@ -60,6 +75,10 @@ class Classifier(Protocol):
     @property
     def held_out(self) -> NDArray[np.float64]:
         """Each labelled cell's probabilities, from a model that had not seen its image."""
+
+    @property
+    def held_out_scores(self) -> NDArray[np.float64]:
+        """The same before calibration."""
 
     @property
     def views(self) -> list[ViewScore]: ...
@@ -77,13 +96,19 @@ def fit_learner(name: str, training: TrainingSet) -> Classifier:
     if name not in LEARNERS:
         raise InputError(f"There is no learner {name!r}. Choose from: {', '.join(LEARNERS)}.")
     # Imported here, so that reading the names above does not load scikit-learn.
-    from celltally.learning.default import DefaultLearner
+    from celltally.learning.calibrated import CalibratedLearner
+    from celltally.learning.default import default_views
     from celltally.learning.paper import PaperLearner
+    from celltally.learning.specialists import hierarchical_views
 
     with warnings.catch_warnings():
         # Few labels in many stages is how a project starts, not a sign of a regression problem.
         warnings.filterwarnings("ignore", "The number of unique classes")
-        return PaperLearner(training) if name == "paper" else DefaultLearner(training)
+        if name == "paper":
+            return PaperLearner(training)
+        return CalibratedLearner(
+            training, default_views if name == "default" else hierarchical_views
+        )
 
 
 def score_views(

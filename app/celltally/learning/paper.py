@@ -39,7 +39,7 @@ class PaperLearner:
         opinions = self.combiner.hold_out(
             training.features.astype(np.float64), training.stages, training.images
         )
-        self.held_out = np.exp(self.combiner.combine(opinions))
+        self.held_out = self.held_out_scores = np.exp(self.combiner.combine(opinions))
         truth = np.searchsorted(self.classes_, training.stages)
         self.views = score_views(["binary", "grey"], [1, 1], opinions, truth)
         self._columns = np.concatenate(self.combiner.views_)
@@ -52,7 +52,7 @@ class PaperLearner:
 
     def judge(self, X: NDArray[np.float32]) -> Judgement:
         probabilities = self.predict_proba(X)
-        return Judgement(probabilities, probabilities, probabilities, np.zeros(len(X), bool))
+        return Judgement(probabilities, probabilities, probabilities, np.ones(len(X)))
 
     def space(self, X: NDArray[np.float32]) -> NDArray[np.float32]:
         return self._scale(X[:, self._columns])

@@ -49,7 +49,7 @@ def doubtful_cells(
     doubtful = np.flatnonzero(cells.probabilities.max(axis=1) < float(below))
     if doubtful.size == 0:
         return doubtful, []
-    counts = np.unique(training.stages, return_counts=True)[1]
+    counts = np.unique(training.stages[training.fine], return_counts=True)[1]
     new_share = NEW_SHARE_IF_MISSING if stage_missing else NEW_SHARE
     lists = {
         "uncertain": (

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Block, Image, Job, Model, Project
 from celltally.errors import NotFoundError
 from celltally.learning.learners import ViewScore
+from celltally.learning.stage_tree import StageTree
 from celltally.services import advice, audits, models, stages
 from celltally.services.images import in_project
 from celltally.statistics.proportions import Proportion
@@ -51,6 +52,7 @@ class Assessment:
     auto_accepted: Proportion  # audits that were above the threshold before their label came
     audits_skipped: int
     discount: float  # below 1 if audits have lowered every confidence
+    levels: list[Proportion]  # held-out accuracy at each level above the finest, from the top
     stages: list[StageScore]
     weakest: str | None
     unpredictable: list[str]
@@ -65,7 +67,7 @@ def held_out_of(session: Session, folder: DataFolder, project: Project) -> tuple
     model = models.published(session, project)
     if model is None or model.key is None:
         raise NotFoundError("There is no model yet. Label cells of at least two stages.")
-    return model, load_held_out(folder, model.key)
+    return model, load_held_out(folder, model.key).fine
 
 
 def assess(session: Session, folder: DataFolder, project: Project, pretrained: bool) -> Assessment:
@@ -75,6 +77,9 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
     scores = _stage_scores(held, [(s.id, s.name) for s in listed if s.id in model.stage_ids])
     calls = dict(zip(held.cells.tolist(), held.predicted.tolist(), strict=True))
     accepted = [a for a in audited if a.stage and a.confidence > project.accept]
+    tree = models.stage_tree(session, project)
+    # A coarse answer cannot say whether a sub-stage was right.
+    accepted = [a for a in accepted if a.stage not in tree.divided(model.stage_ids)]
     views = [ViewScore(**view) for view in model.report["views"]]
     unpredictable = [stage.name for stage in stages.unpredictable(listed, model)]
     curve = [(size, accuracy) for size, accuracy in model.report.get("curve", [])]
@@ -88,9 +93,10 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
         audited=Proportion.among(
             np.array([calls[a.cell] == a.stage for a in audited if a.stage and a.cell in calls])
         ),
-        auto_accepted=Proportion.among(np.array([a.predicted == a.stage for a in accepted])),
+        auto_accepted=Proportion.among(np.array([a.is_right(tree) for a in accepted])),
         audits_skipped=sum(audit.stage is None for audit in audited),
         discount=model.report["discount"],
+        levels=_levels(load_held_out(folder, model.key or ""), tree),
         stages=scores,
         weakest=_weakest(scores),
         unpredictable=unpredictable,
@@ -105,6 +111,15 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
         ],
         advice=advice.advise(confusion, unpredictable, curve),
     )
+
+
+def _levels(held: HeldOut, tree: StageTree) -> list[Proportion]:
+    levels = []
+    for depth in range(max(len(tree.line(stage)) for stage in held.stage_ids.tolist()) - 1):
+        truth = tree.cut(held.stages, depth)
+        told = np.isin(truth, tree.cut(held.stage_ids, depth))
+        levels.append(Proportion.among((tree.cut(held.predicted, depth) == truth)[told]))
+    return levels
 
 
 def _stage_scores(held: HeldOut, known: Sequence[tuple[int, str]]) -> list[StageScore]:

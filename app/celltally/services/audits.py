@@ -9,6 +9,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Audit, Label, Lease, Project
+from celltally.learning.stage_tree import StageTree
 from celltally.services import jobs
 
 SHARE = 0.1  # of the cells that the queue hands out
@@ -20,6 +21,10 @@ class Outcome(NamedTuple):
     predicted: int | None  # these two were recorded before the label came
     confidence: float
     stage: int | None  # None if it was skipped
+
+    def is_right(self, tree: StageTree) -> bool:
+        """As far as both the prediction and the label go."""
+        return tree.agree(self.predicted or 0, self.stage or 0)
 
 
 def ask(session: Session, project: Project, count: int) -> None:
@@ -78,10 +83,12 @@ def outcomes(session: Session, project: Project) -> list[Outcome]:
     return [Outcome(*row[:4]) for row in latest.values() if row.action != "clear"]
 
 
-def recent_promises(audits: Sequence[Outcome]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+def recent_promises(
+    audits: Sequence[Outcome], tree: StageTree
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """The confidence that each had, and whether its prediction was right."""
     recent = [audit for audit in audits if audit.stage][-RECENT:]
-    right = np.array([audit.predicted == audit.stage for audit in recent], bool)
+    right = np.array([audit.is_right(tree) for audit in recent], bool)
     return np.array([audit.confidence for audit in recent]), right
 
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
+from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.formats.csv_text import csv_lines
 from celltally.formats.decimals import seven_decimals, texts, two_decimals
@@ -15,6 +18,8 @@ from celltally.learning.thresholds import SOURCES
 from celltally.services.cells import CellReader, Part
 from celltally.services.images import in_project
 from celltally.services.layout_columns import LayoutColumns
+from celltally.services.level_columns import LevelColumns
+from celltally.storage.blocks import heading_of
 from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import NO_STAGE
@@ -31,11 +36,15 @@ def cells_csv(session: Session, folder: DataFolder, project: Project) -> Iterato
     """Cells on the border are left out if the project says so. Excluded ones carry the reason."""
     layout = LayoutColumns(session, project)
     further = (*LAYOUT_COLUMNS, *layout.others)
-    yield csv_lines([(*CELL_COLUMNS, *further)])
-    lines = _CellLines(session, project, layout, further, "\r\n")
-    for part in CellReader(session, folder, project).parts(20_000):
-        counted = project.count_border | ~part.records["on_border"]
-        yield "".join(compress(lines.of(part), counted.tolist()))
+    reader, lines = (
+        CellReader(session, folder, project),
+        _CellLines(session, project, layout, further),
+    )
+    levels = LevelColumns(session, project, reader.rules, lines.stages)
+    yield csv_lines([(*CELL_COLUMNS, *further, *levels.names)])
+    for part in reader.parts(20_000):
+        counted = (project.count_border | ~part.records["on_border"]).tolist()
+        yield "\r\n".join([*compress(lines.of(part, *levels.pieces(part.calls)), counted), ""])
 
 
 def measured(
@@ -43,7 +52,7 @@ def measured(
 ) -> tuple[Sequence[str], Iterator[Measured]]:
     """The features' names, and all else that `features_csv` needs beside the blocks' files."""
     reader = CellReader(session, folder, project)
-    lines = _CellLines(session, project, LayoutColumns(session, project), (), "")
+    lines = _CellLines(session, project, LayoutColumns(session, project), ())
     parts = ((part.catalogue, lines.of(part)) for part in reader.parts(2_000))
     return reader.catalogue.columns(folder), parts
 
@@ -51,14 +60,15 @@ def measured(
 def features_csv(
     folder: DataFolder, columns: Sequence[str], parts: Iterable[Measured]
 ) -> Iterator[str]:
-    yield csv_lines([(*CELL_COLUMNS, *columns)])
+    yield csv_lines([(*CELL_COLUMNS, *map(heading_of, columns))])
     numbers = ",%.9g" * len(columns)  # nine digits give a 32-bit float back exactly
     for catalogue, lines in parts:
-        values = catalogue.features(folder, np.arange(len(lines)), columns)
-        yield "".join(
-            f"{line}{(numbers % tuple(row.tolist())).replace('nan', '')}\r\n"
-            for line, row in zip(lines, values, strict=True)
-        )
+        for rows in in_batches(range(len(lines))):  # a table's one image may have a million
+            values = catalogue.features(folder, np.array(rows), columns)
+            yield "".join(
+                f"{lines[at]}{(numbers % tuple(row.tolist())).replace('nan', '')}\r\n"
+                for at, row in zip(rows, values, strict=True)
+            )
 
 
 def labels_csv(session: Session, project: Project) -> Iterator[str]:
@@ -93,24 +103,23 @@ class _CellLines:
         project: Project,
         layout: LayoutColumns,
         further: Sequence[str],
-        ending: str,
     ) -> None:
         self._session, self._project, self._layout = session, project, layout
-        self._further, self._ending = further, ending
+        self._further = further
         names = session.execute(select(Stage.id, Stage.name).filter_by(project_id=project.id))
-        self._stages = {NO_STAGE: "", **{id_: _quoted([name]) for id_, name in names}}
+        self.stages = {NO_STAGE: "", **{id_: _quoted([name]) for id_, name in names}}
         self._samples: dict[tuple[int | None, str | None], tuple[str, str]] = {}
 
-    def of(self, part: Part) -> list[str]:
+    def of(self, part: Part, *more: NDArray[Any]) -> list[str]:
         per_image = np.array(self._images(part.catalogue), object)
         image, place, rest = np.repeat(per_image, part.catalogue.counts, axis=0).T
         records, calls, comma = part.records, part.calls, np.full(len(image), ",", object)
         columns = (
             *(image, *two_decimals(records["x"]), comma, *two_decimals(records["y"])),
-            texts(calls.stages, lambda stage: f",{self._stages[stage]},"),
+            texts(calls.stages, lambda stage: f",{self.stages[stage]},"),
             texts(calls.sources, lambda source: f"{SOURCES[source]},"),
             *(*seven_decimals(calls.confidence), place, texts(records["number"])),
-            *(texts(records["on_border"], ",{:d}".format), rest),
+            *(texts(records["on_border"], ",{:d}".format), rest, *more),
         )
         cells = zip(map(str, part.ids), *(column.tolist() for column in columns), strict=True)
         return list(map("".join, cells))
@@ -129,7 +138,7 @@ class _CellLines:
             facts = self._layout.of(sample_id, reason)
             place = _quoted([facts.get(name) for name in ("well", "treatment", "plate")])
             rest = f",{_quoted([facts.get(n) for n in self._further])}" if self._further else ""
-            self._samples[sample_id, reason] = f",{place},", rest + self._ending
+            self._samples[sample_id, reason] = f",{place},", rest
         return self._samples[sample_id, reason]
 
 

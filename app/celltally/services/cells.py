@@ -13,6 +13,8 @@ from celltally.db.tables import Cell, Image, Project
 from celltally.learning.thresholds import SOURCES
 from celltally.services import labels, models, stages
 from celltally.services.images import in_project
+from celltally.services.level_columns import sure_levels
+from celltally.services.positives import Caller
 from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import Calls
@@ -28,6 +30,8 @@ class CellRow(NamedTuple):
     stage: str | None
     source: str
     confidence: float | None
+    sure_stage: str | None  # the finest that is labelled or auto-accepted
+    called_positive: bool
 
 
 @dataclass(frozen=True)
@@ -46,20 +50,28 @@ class CellReader:
     def __init__(self, session: Session, folder: DataFolder, project: Project) -> None:
         self._session, self._folder, self._project = session, folder, project
         self._predictions = models.predictions(session, folder, project)
-        self.catalogue = self._predictions.catalogue
+        self.catalogue, self.rules = self._predictions.catalogue, self._predictions.rules
         self._people = labels.labelled(session, project)
         self._labelled = self.catalogue.ordinals(self._people.images, self._people.positions)
         self._names = {stage.id: stage.name for stage in stages.list_stages(session, project)}
+        self._tree = models.stage_tree(session, project)
+        self._caller = Caller(session, project, self.rules)
 
     def of_image(self, image: Image) -> list[CellRow]:
         part = self._read(self.catalogue.select(self.catalogue.images == image.id))
         places, calls = part.records[["number", "x", "y", "on_border"]].tolist(), part.calls
         confidence = np.where(np.isnan(calls.confidence), None, calls.confidence)  # type: ignore[call-overload]
-        columns = (part.ids, places, calls.stages.tolist(), calls.sources.tolist(), confidence)
-        return [
-            CellRow._make((id_, image.id, *place, self._names.get(stage), SOURCES[source], sure))
-            for id_, place, stage, source, sure in zip(*columns, strict=True)
-        ]
+        known = self._tree.known(calls.stages, sure_levels(self.rules, calls))
+        said = zip(
+            map(self._names.get, calls.stages.tolist()),
+            (SOURCES[source] for source in calls.sources),
+            confidence,
+            map(self._names.get, known.tolist()),
+            self._caller.called(calls).tolist(),
+            strict=True,
+        )
+        rows = zip(part.ids, places, said, strict=True)
+        return [CellRow._make((id_, image.id, *place, *facts)) for id_, place, facts in rows]
 
     def parts(self, cells: int) -> Iterator[Part]:
         return map(self._read, self.catalogue.split(cells))

@@ -5,7 +5,7 @@ model put it to the stage that a person gave it, so a label counts at once.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +14,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project, Sample, Stage
+from celltally.learning.stage_tree import LEVELS
 from celltally.learning.thresholds import SOURCES
 from celltally.services import evidence, labels, models, samples, stages
 from celltally.services.images import in_project
+from celltally.services.positives import Caller
 from celltally.statistics.evidence import Evidence
 from celltally.statistics.shares import Reading, Shares, Tallies, imaged_shares
 from celltally.storage.catalogue import Ints
@@ -54,8 +56,10 @@ class Census:
     samples: dict[int, Sample]
     stages: list[Stage]
     sources: Counted  # columns: each stage and then "no stage", by source
-    bins: Counted  # of the cells that have a prediction and no label
+    bins: Counted  # of the cells that have a prediction, and no label or a coarse one
     strange: Counted  # in one column
+    sure: Counted  # by the finest stage that is auto-accepted or labelled; then "no stage"
+    called: Counted | None  # positive, in one column
     basis: evidence.Basis | None
     evidence: Evidence | None
     reading: Reading
@@ -68,11 +72,14 @@ class Census:
     def tallies(self, group_of: Ints, groups: int) -> Tallies:
         table, kept = self.table(group_of, groups), (group_of >= 0) & (group_of < groups)
         wells = np.unique(group_of[kept] << 32 | self.sample_ids[kept]) >> 32
+        bins = len(self.evidence.ratios) if self.evidence else 0
+        unlabelled, labelled = self.bins.by_group(group_of, groups, bins), table[:, :-1, HUMAN]
+        coarse = np.hsplit(unlabelled, 1 + len(self.reading.coarse))[1:]
+        for stage, binned in zip(self.reading.coarse, coarse, strict=True):
+            labelled[:, stage] -= binned.sum(axis=1)
         return Tallies(
-            unlabelled=self.bins.by_group(
-                group_of, groups, len(self.basis.bins) if self.basis else 0
-            ),
-            labelled=table[:, :-1, HUMAN],
+            unlabelled=unlabelled,
+            labelled=labelled,
             unscored=table[:, -1, NO_MODEL],
             wells=np.bincount(wells, minlength=groups),
             strange=self.strange.by_group(group_of, groups, 1)[:, 0],
@@ -104,7 +111,8 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
     facts = (Image.id, Image.name, Image.sample_id, Image.excluded, Image.border_count)
     images = session.execute(select(*facts).where(in_project(project)).order_by(Image.id)).all()
     listed, people = stages.list_stages(session, project), labels.labelled(session, project)
-    column_of = _column_lookup([*(stage.id for stage in listed), NO_STAGE]) * len(SOURCES)
+    place_of = _column_lookup([*(stage.id for stage in listed), NO_STAGE])
+    column_of, tree = place_of * len(SOURCES), models.stage_tree(session, project)
     predictions = models.predictions(session, folder, project)
     catalogue, every = predictions.catalogue, predictions.tallies()
     scored = every[project.count_border | ~every["on_border"]]
@@ -118,6 +126,11 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
     counts = (project.count_border | ~people.on_border).astype(int)
     binned = calls.stages != NO_STAGE
     basis = evidence.basis(session, folder, project, people, calls, every)
+    coarse, rules = [*basis.coarse] if basis else [], predictions.rules
+    cells, sets = np.nonzero((people.stages[:, None] == coarse) & binned[:, None])
+    further_bins = (sets + 1) * len(basis.bins if basis else ()) + calls.bins[cells]
+    caller = Caller(session, project, rules)
+    said = replace(calls, stages=people.stages, sources=np.full(len(at), HUMAN))
     return Census(
         images=images,
         sample_ids=np.array([image.sample_id or 0 for image in images], np.int64),
@@ -132,21 +145,38 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
         bins=Counted.join(
             (scored["entry"], scored["bin"], scored["count"]),
             (at[binned], calls.bins[binned], -counts[binned]),
+            (at[cells], further_bins, counts[cells]),
         ),
         strange=Counted.join((scored["entry"], 0, scored["strange"])),
+        sure=Counted.join(
+            (
+                scored["entry"],
+                place_of[tree.known(scored["stage"], scored["sure_levels"])],
+                scored["count"],
+            ),
+            (at, place_of[tree.known(calls.stages, rules.sure_levels(calls.scores))], -counts),
+            (at, place_of[people.stages], counts),
+        ),
+        called=Counted.join(
+            (scored["entry"], 0, scored["called"] * (scored["stage"] != caller.debris)),
+            (at, 0, counts * caller.called(said) - counts * caller.called(calls)),
+        )
+        if rules.working_point
+        else None,
         basis=basis,
         evidence=basis.evidence() if basis else None,
-        reading=_reading(listed, column_of[basis.stage_ids if basis else []] // len(SOURCES)),
+        reading=_reading(listed, place_of[basis.stage_ids if basis else []], place_of[coarse]),
     )
 
 
-def _reading(listed: Sequence[Stage], predicted: Ints) -> Reading:
+def _reading(listed: Sequence[Stage], predicted: Ints, coarse: Ints) -> Reading:
     """A stage holds those under it. It is a share of the cells; `not a cell`, of all outlines."""
     ids, parent_ids = np.array([(stage.id, stage.parent_id or NO_STAGE) for stage in listed]).T
     step = (parent_ids[:, None] == ids).astype(np.int64)
-    above = sum(np.linalg.matrix_power(step, depth) for depth in range(stages.LEVELS))
+    above = sum(np.linalg.matrix_power(step, depth) for depth in range(LEVELS))
     is_cell = np.array([not stage.built_in for stage in listed])
-    return Reading(np.asarray(above), (is_cell[:, None] | ~is_cell).astype(np.int64), predicted)
+    below = (is_cell[:, None] | ~is_cell).astype(np.int64)
+    return Reading(np.asarray(above), below, predicted, coarse.tolist())
 
 
 def _column_lookup(stage_ids: Sequence[int]) -> Ints:

@@ -35,9 +35,11 @@ class CountRow:
     provisional: int
     uncertain: int
     with_substages: int
+    sure: int  # of those, the cells that are labelled, or auto-accepted as far down as this stage
     unclassified: int  # of the whole group, like `total`
     replicates: int | None  # of a treatment. With fewer than two, its share is of the imaged cells
     excluded: str | None  # the reason
+    called_positive: int | None  # of the whole group, at the working point
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Counts:
         counts, shares = table[:, :-1].sum(axis=2), self._shares(start, size)
         unclassified = table[:, -1, NO_MODEL]
         totals = counts @ np.array([not stage.built_in for stage in self.stages]) + unclassified
+        sure = self.census.sure.by_group(self.group_of - start, size, len(self.stages) + 1)
+        called = self.census.called and self.census.called.by_group(self.group_of - start, size, 1)
         arrays = (
             counts,
             shares.fraction,
@@ -71,6 +75,7 @@ class Counts:
             shares.high,
             table[:, :-1],
             counts @ reading.above,
+            sure[:, :-1] @ reading.above,
         )
         for g, total, left in zip(range(size), totals.tolist(), unclassified.tolist(), strict=True):
             treatment = self.treatments.get(start + g)
@@ -78,15 +83,16 @@ class Counts:
                 left,
                 len(treatment.replicates) if treatment else None,
                 self.excluded.get(start + g),
+                None if called is None else int(called[g, 0]),
             )
-            for stage, count, share, low, high, sources, with_substages in zip(
+            for stage, count, share, low, high, sources, with_substages, sure_of in zip(
                 self.stages, *(array[g].tolist() for array in arrays), strict=True
             ):
                 fraction = None if math.isnan(share) else share
                 human, auto, provisional, uncertain = sources[:NO_MODEL]
                 yield CountRow(
                     self.groups[start + g], stage.name, count, total, fraction, low, high,
-                    human, auto, provisional, uncertain, with_substages, *whole,
+                    human, auto, provisional, uncertain, with_substages, sure_of, *whole,
                 )  # fmt: skip
 
     def _shares(self, start: int, size: int) -> Shares:

@@ -30,7 +30,8 @@ def precision(
     taken = census(session, folder, project)
     tallies, basis = taken.tallies(np.where(taken.included(), 0, LEFT_OUT), 1), taken.basis
 
-    left = int(tallies.unlabelled.sum())
+    bins = slice(len(basis.bins) if basis else 0)  # the others hold cells with coarse labels
+    left = int(tallies.unlabelled[:, bins].sum())
 
     @cache
     def reach(planned: int) -> float:
@@ -40,7 +41,8 @@ def precision(
         )
         if evidence:
             labelled[:, taken.reading.predicted] += planned * evidence.prior
-        unlabelled = tallies.unlabelled * (1 - planned / max(left, 1))
+        unlabelled = tallies.unlabelled.astype(float)
+        unlabelled[:, bins] *= 1 - planned / max(left, 1)
         then = replace(tallies, unlabelled=unlabelled, labelled=labelled)
         shares = imaged_shares(evidence, then, taken.reading)
         return float((shares.high - shares.low).max() / 2)

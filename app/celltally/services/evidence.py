@@ -23,10 +23,12 @@ class Basis:
     stage_ids: list[int]  # that the model predicts, ascending
     bins: NDArray[np.float32]
     cells: Ints  # of the whole project, by bin
-    labels: Ints  # by how they came about, bin and stage
+    labels: Ints  # by how they came about, bin, and stage or coarse label
+    coarse: dict[int, NDArray[np.bool_]]  # the stages under each one that has coarse labels
 
     def evidence(self, planned_audits: float = 0) -> Evidence:
-        return Evidence.of(self.bins, self.cells, self.labels, planned_audits)
+        coarse = np.reshape([*self.coarse.values()], (-1, len(self.stage_ids)))
+        return Evidence.of(self.bins, self.cells, self.labels, planned_audits, coarse)
 
 
 def basis(
@@ -51,11 +53,17 @@ def basis(
     np.add.at(cells, places[places != NO_BIN], 1)
 
     kinds, answers = _provenance(session, project, people)
-    usable = (places != NO_BIN) & np.isin(answers, model.stage_ids)
-    labels = np.zeros((3, *bins.shape), np.int64)
-    columns = np.searchsorted(model.stage_ids, answers[usable])
-    np.add.at(labels, (kinds[usable], places[usable], columns), 1)
-    return Basis(model.stage_ids, bins, cells, labels)
+    tree, given = models.stage_tree(session, project), np.append(answers, people.stages)
+    coarse = {
+        stage: tree.within(np.array(model.stage_ids), stage)
+        for stage in tree.divided(model.stage_ids)
+        if stage in given and stage not in model.stage_ids
+    }
+    matches = answers[:, None] == [*model.stage_ids, *coarse]
+    rows, columns = np.nonzero(matches & (places != NO_BIN)[:, None])
+    labels = np.zeros((3, len(bins), matches.shape[1]), np.int64)
+    np.add.at(labels, (kinds[rows], places[rows], columns), 1)
+    return Basis(model.stage_ids, bins, cells, labels, coarse)
 
 
 def _provenance(session: Session, project: Project, people: Labelled) -> tuple[Ints, Ints]:

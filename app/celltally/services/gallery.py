@@ -12,9 +12,11 @@ from celltally.errors import NotFoundError
 from celltally.learning.thresholds import SOURCES
 from celltally.services import counts
 from celltally.services.cells import CellReader, CellRow
-from celltally.services.census import Census, census
+from celltally.services.census import Census, Counted, census
 from celltally.services.names import folded
 from celltally.storage.folder import DataFolder
+
+_NOTHING = Counted.join(([], 0, 0))
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Filter:
     treatment: str | None = None
     well: str | None = None
     image: str | None = None
+    called_positive: bool = False  # whatever the stage
 
 
 class Gallery:
@@ -35,9 +38,10 @@ class Gallery:
     ) -> None:
         self._session, self._folder, self._project = session, folder, project
         self._census = taken = census(session, folder, project)
-        self._stages = _stages(taken, wanted.stage)
-        images, columns, cells = taken.sources
-        matching = cells * self._stages[columns // len(SOURCES)] * self._images(wanted)[images]
+        self._stages, self._called = _stages(taken, wanted.stage), wanted.called_positive
+        images, columns, cells = (taken.called or _NOTHING) if self._called else taken.sources
+        of_stage = self._called | self._stages[columns // len(SOURCES)]
+        matching = cells * of_stage * self._images(wanted)[images]
         self._sizes = np.bincount(images, matching, len(taken.images)).astype(np.int64)
         self.total = int(self._sizes.sum())
 
@@ -59,7 +63,8 @@ class Gallery:
         )
         for index in np.flatnonzero(images).tolist():
             for cell in reader.of_image(self._census.images[index]):
-                if wanted[cell.stage] and (border or not cell.on_border):
+                matches = cell.called_positive if self._called else wanted[cell.stage]
+                if matches and (border or not cell.on_border):
                     yield cell
 
     def _images(self, wanted: Filter) -> NDArray[np.bool_]:

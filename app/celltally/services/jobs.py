@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Job, Project
 from celltally.errors import ConflictError, NotFoundError
 
-Kind = Literal["import", "segment", "train", "score", "describe", "snapshot"]
+Kind = Literal["import", "segment", "train", "score", "describe", "compare", "snapshot"]
 # A project runs one job at a time in each lane, so an import never holds up a retrain.
 LANES: dict[Kind, str] = {
     "import": "images",
@@ -18,6 +18,7 @@ LANES: dict[Kind, str] = {
     "train": "train",
     "score": "score",
     "describe": "describe",
+    "compare": "describe",
     "snapshot": "snapshot",
 }
 OPEN = ("waiting", "running")

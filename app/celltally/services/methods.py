@@ -24,6 +24,8 @@ OUTLINES = {
 LEARNERS = {
     "default": "classifiers on several views of each cell ({views}), combined by a weighted form "
     "of the rule of He et al. and calibrated on held-out labels",
+    "hierarchical": "the hierarchical multiple classifier of Chou and Shapiro, calibrated on "
+    "held-out labels",
     "paper": "two logistic regressions, on shape and on grey-level features, combined by the rule "
     "of He et al.",
 }
@@ -66,7 +68,9 @@ def _images(results: Results) -> Iterator[str]:
     made = select(Image.outline_origin, ImageSet.recipe["method"].as_string()).outerjoin(ImageSet)
     rows = results.session.execute(made.where(in_project(results.project))).all()
     kind = "simulated image" if results.project.simulated else "image"
-    yield f"{_were(len(rows), kind)} analysed with celltally {version('celltally')}."
+    tabular = results.project.from_tables
+    subject = "Measurements from a table were" if tabular else _were(len(rows), kind)
+    yield f"{subject} analysed with celltally {version('celltally')}."
     ways = Counter(method if origin == "found" else origin for origin, method in rows)
     told = [
         f"{text} ({counted(ways[way], 'image')})" for way, text in OUTLINES.items() if ways[way]
@@ -78,9 +82,8 @@ def _images(results: Results) -> Iterator[str]:
         excluded = _listed(counted(number, level) for level, number in levels.items())
         yield f"{excluded} {'was' if levels.total() == 1 else 'were'} excluded."
     border = "including" if results.project.count_border else "leaving out"
-    yield (
-        f"{_were(results.cells, 'cell')} counted, {border} those that touch the edge of an image."
-    )
+    edge = "" if tabular else f", {border} those that touch the edge of an image"
+    yield f"{_were(results.cells, 'cell')} counted{edge}."
     if debris := results.overall[-1].count:
         yield f"{_were(debris, 'further outline')} classed as not a cell."
 

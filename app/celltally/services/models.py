@@ -6,13 +6,14 @@ from typing import Any
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Model, Project, ScoreFile
+from celltally.db.tables import Model, Project, ScoreFile, Stage
 from celltally.errors import ConflictError, NotFoundError
+from celltally.learning.stage_tree import StageTree
 from celltally.learning.thresholds import Thresholds
 from celltally.services import jobs
 from celltally.services.images import catalogue
 from celltally.storage.folder import DataFolder
-from celltally.storage.scores import Predictions
+from celltally.storage.scores import Predictions, Rules
 
 KEPT = 30  # the newest versions keep their training rows, and so can be pinned
 
@@ -97,7 +98,22 @@ def predictions(
     """Those of the published model, unless another is given."""
     files = select(ScoreFile.key).filter_by(model_id=model.id if model else project.model_id)
     keys: Sequence[str] = session.scalars(files).all()
-    return Predictions(folder, keys, catalogue(session, project), thresholds(project))
+    rules = _rules(session, project, model or published(session, project))
+    return Predictions(folder, keys, catalogue(session, project), rules)
+
+
+def stage_tree(session: Session, project: Project) -> StageTree:
+    query = select(Stage.id, Stage.parent_id).filter_by(project_id=project.id).order_by(Stage.id)
+    return StageTree(tuple((id_, parent) for id_, parent in session.execute(query) if parent))
+
+
+def _rules(session: Session, project: Project, model: Model | None) -> Rules:
+    """A model's sums up the tree hold only for the tree that it was fitted with."""
+    if model is None:
+        return Rules(thresholds(project), False, None)
+    same = tuple(map(tuple, model.report["tree"])) == stage_tree(session, project).pairs
+    calls = same and model.report["positive"] == project.positive_id
+    return Rules(thresholds(project), same, project.working_point if calls else None)
 
 
 def _versions(project: Project) -> Select[Model]:

@@ -13,7 +13,7 @@ from celltally.services import jobs, labels, models, stages
 from celltally.services.names import clean_name
 
 Role = Literal["viewer", "labeller", "manager"]  # each may do all that those before it may
-Learner = Literal["default", "paper"]
+Learner = Literal["default", "hierarchical", "paper"]
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,11 @@ def change_settings(
     count_border: bool | None = None,
 ) -> Project:
     project = session.get_one(Project, project.id)
+    if learner == "paper" and project.from_tables:
+        raise InputError(
+            "The learner “paper” needs the shape and grey-level features that celltally measures "
+            "in images, and these cells came from a table. Choose another learner."
+        )
     before = (project.learner, project.accept, project.review)
     project.learner = learner or project.learner
     project.accept = project.accept if accept is None else accept

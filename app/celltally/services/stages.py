@@ -10,11 +10,11 @@ from sqlalchemy.orm import Session
 from celltally import limits
 from celltally.db.tables import Model, Project, Stage, Vote
 from celltally.errors import ConflictError, InputError, NotFoundError, TooLargeError
+from celltally.learning.stage_tree import LEVELS
 from celltally.services import jobs, models
 from celltally.services.names import clean_name, folded
 
 NOT_A_CELL = "not a cell"
-LEVELS = 3
 # Okabe and Ito's colour-blind-safe palette, then the darker tones of Tol's.
 PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
@@ -41,11 +41,31 @@ def by_name(session: Session, project: Project) -> dict[str, Stage]:
     return {folded(stage.name): stage for stage in list_stages(session, project)}
 
 
+def named(session: Session, project: Project, name: str) -> Stage:
+    if (stage := by_name(session, project).get(folded(name))) is None:
+        raise InputError(f"This project has no stage named “{name}”.")
+    return stage
+
+
 def get_stage(session: Session, project: Project, stage_id: int) -> Stage:
     stage = session.get(Stage, stage_id)
     if stage is None or stage.project_id != project.id:
         raise NotFoundError("There is no such stage.")
     return stage
+
+
+def set_positive(
+    session: Session, project: Project, stage_id: int | None, working_point: float
+) -> None:
+    """The stage whose cells should not be missed, and the least score that calls a cell one."""
+    if stage_id and get_stage(session, project, stage_id).built_in:
+        raise InputError(f"“{NOT_A_CELL}” cannot be the positive stage.")
+    if not 0 < working_point < 1:
+        raise InputError("The working point must be above 0 and below 1 (100%).")
+    project = session.get_one(Project, project.id)
+    if project.positive_id != stage_id:
+        _retrain_if_trained(session, project)
+    project.positive_id, project.working_point = stage_id, working_point
 
 
 def add_built_in(session: Session, project: Project) -> None:
@@ -64,13 +84,13 @@ def add_built_in(session: Session, project: Project) -> None:
 def add_stages(session: Session, project: Project, specs: Sequence[StageSpec]) -> list[Stage]:
     """Make those that are new, parents too. What a spec leaves out stays as it is."""
     known = by_name(session, project)
-    named = [_ensure(session, project, known, spec.name) for spec in specs]
-    for stage, spec in zip(named, specs, strict=True):
+    added = [_ensure(session, project, known, spec.name) for spec in specs]
+    for stage, spec in zip(added, specs, strict=True):
         if spec.parent:
             stage.parent_id = _ensure(session, project, known, spec.parent).id
         _restyle(stage, spec, list(known.values()))
     _check_tree(list(known.values()))
-    return named
+    return added
 
 
 def set_stages(session: Session, project: Project, specs: Sequence[StageSpec]) -> None:
@@ -116,20 +136,15 @@ def remove_stage(session: Session, project: Project, stage_id: int) -> None:
         raise ConflictError(f"“{stage.name}” has {count} labels, so it cannot be removed.")
     session.execute(update(Stage).filter_by(parent_id=stage.id).values(parent_id=stage.parent_id))
     session.execute(delete(Stage).filter_by(id=stage.id))
+    session.execute(update(Project).filter_by(positive_id=stage.id).values(positive_id=None))
     # Its labels may have been changed so recently that a model still predicts it.
-    if models.withdraw(session, project, stage.id):
+    if models.withdraw(session, project, stage.id) or models.newest(session, project):
         jobs.enqueue(session, project, "train")
 
 
 def parents(stages: Sequence[Stage]) -> set[int]:
     """The ids of the stages that have sub-stages."""
     return {stage.parent_id for stage in stages if stage.parent_id}
-
-
-def above(stages: Sequence[Stage], stage_ids: set[int]) -> set[int]:
-    """The ids of these stages' parents, and of theirs."""
-    found = parents([stage for stage in stages if stage.id in stage_ids])
-    return found | above(stages, found) if found else found
 
 
 def unpredictable(stages: Sequence[Stage], model: Model | None) -> list[Stage]:

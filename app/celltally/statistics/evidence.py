@@ -33,13 +33,21 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, bins: NDArray[Any], cells: NDArray[Any], labels: NDArray[Any], planned: float = 0
+        cls,
+        bins: NDArray[Any],
+        cells: NDArray[Any],
+        labels: NDArray[Any],
+        planned: float = 0,
+        coarse: NDArray[Any] | None = None,
     ) -> Self:
         """`cells` (bins,) tallies the project; `labels` (3, bins, stages) its held-out labels.
 
-        With `planned`, the errors are those to expect after so many more audits.
+        With `planned`, the errors are those to expect after so many more audits. Each row of
+        `coarse` marks the stages that one coarse label leaves open. Such a label has a further
+        column in `labels`, and gets a further set of bins, for the cells that were given it.
         """
-        regression = _Regression(bins, cells, labels)
+        coarse = np.empty((0, bins.shape[1])) if coarse is None else coarse
+        regression = _Regression(bins, cells, labels, coarse)
         estimate, precision = regression.fit()
         own = regression.design.shape[2]
         shares, prior, slopes = regression.population(estimate[:own])
@@ -50,16 +58,20 @@ class Evidence:
         audits = labels[AUDITED].sum() + planned
         unseen = 1 / (UNSEEN + audits + OTHER_LABEL * labels[QUEUED:].sum())
         errors = (_centred(regression.design, shares) - slopes) @ spread
-        return cls(prior, shares / prior, errors, float(unseen))
+        ratios = np.vstack([shares / prior * open_ for open_ in (1, *coarse)])
+        return cls(prior, ratios, np.tile(errors, (1 + len(coarse), 1, 1)), float(unseen))
 
 
 class _Regression:
     """Parameters: a slope, each stage's level and own slope; then each bias's slope and levels."""
 
-    def __init__(self, bins: NDArray[Any], cells: NDArray[Any], labels: NDArray[Any]) -> None:
+    def __init__(
+        self, bins: NDArray[Any], cells: NDArray[Any], labels: NDArray[Any], coarse: NDArray[Any]
+    ) -> None:
         scores = np.log(np.maximum(bins, 1e-4), dtype=np.float64)
         scores = (scores - scores.mean(axis=1, keepdims=True))[:, :, None]
-        self._stages, self._labels = bins.shape[1], labels
+        self._stages, self._labels, self._coarse = bins.shape[1], labels, coarse
+        self._chosen = self._shared_out(labels[CHOSEN], bins + 1e-4).sum(axis=0)
         levels = np.broadcast_to(np.eye(self._stages), (*bins.shape, self._stages))
         self.design = np.concatenate([scores, levels, scores * levels], axis=2)
         self.weights = (cells + 1e-3) / (cells + 1e-3).sum()
@@ -74,8 +86,10 @@ class _Regression:
                 seen = tallies.any(axis=1)
                 shares, design = self._observed(kind, estimate, seen)
                 counts = tallies[seen].sum(axis=1)
-                gradient += np.tensordot(tallies[seen] - counts[:, None] * shares, design, 2)
+                found = self._shared_out(tallies[seen], shares)
+                gradient += np.tensordot(found - counts[:, None] * shares, design, 2)
                 precision += _information(design, shares, counts)
+                precision -= self._untold(tallies[seen], found, design, shares)
             step = np.linalg.solve(precision, gradient)
             estimate += step / max(1, np.abs(step).max())
             if np.abs(step).max() < 1e-4:
@@ -89,6 +103,24 @@ class _Regression:
         within = self.weights[:, None] * shares / prior
         return shares, prior, np.einsum("bk,bkp->kp", within, _centred(self.design, shares))
 
+    def _shared_out(self, tallies: NDArray[Any], shares: Floats) -> Floats:
+        """Labels by bin and stage, with each coarse one split by its stages' chances."""
+        fine, coarse = np.hsplit(tallies, [self._stages])
+        return np.asarray(fine + (coarse / (shares @ self._coarse.T)) @ self._coarse * shares)
+
+    def _untold(self, tallies: NDArray[Any], found: Floats, design: Floats, shares: Floats) -> Any:
+        """The information that coarse labels lack: they say nothing of the stages under them."""
+        rates = tallies[:, self._stages :].sum(axis=0) / (self._coarse @ found.sum(axis=0) + 1e-9)
+        rates /= max((rates @ self._coarse).max(), 1)
+        return sum(
+            _information(
+                design,
+                shares * open_ / (shares @ open_)[:, None],
+                rate * tallies.sum(axis=1) * (shares @ open_),
+            )
+            for rate, open_ in zip(rates, self._coarse, strict=True)
+        )
+
     def _observed(
         self, kind: int, estimate: Floats, seen: NDArray[np.bool_]
     ) -> tuple[Floats, Floats]:
@@ -101,7 +133,7 @@ class _Regression:
         odds = design @ estimate
         if kind == CHOSEN:  # people choose by stage, so their mix says nothing of the project's
             _, prior, slopes = self.population(estimate[:own])
-            odds += np.log(self._labels[CHOSEN].sum(axis=0) + 0.1) - np.log(prior)
+            odds += np.log(self._chosen + 0.1) - np.log(prior)
             design[:, :, :own] -= slopes
         return _softmax(odds), design
 

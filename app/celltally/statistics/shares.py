@@ -19,7 +19,7 @@ USUALLY_STRANGE, STRANGE_SPREAD = 0.15, 0.25
 class Tallies:
     """Each group's cells."""
 
-    unlabelled: NDArray[Any]  # (groups, bins)
+    unlabelled: NDArray[Any]  # (groups, bins); then as many bins for each coarse label
     labelled: NDArray[Any]  # (groups, stages)
     unscored: NDArray[Any]  # (groups,): neither labelled nor predicted
     wells: NDArray[Any]  # (groups,): how many it spans
@@ -33,6 +33,12 @@ class Reading:
     above: NDArray[Any]
     below: NDArray[Any]
     predicted: NDArray[Any]  # the stage of each of the model's columns
+    coarse: Sequence[int] = ()  # the stage of each further set of bins
+
+    @property
+    def under(self) -> NDArray[Any]:
+        """[i, j] is 1 where stage j lies under stage i."""
+        return np.asarray(self.above.T - np.eye(len(self.above)))
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,9 @@ def imaged_shares(evidence: Evidence | None, tallies: Tallies, reading: Reading)
 
 def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> Shares:
     labelled, stages = tallies.labelled.astype(np.float64), len(reading.above)
-    scored = tallies.unlabelled.sum(axis=1, keepdims=True)
+    sets = np.hsplit(tallies.unlabelled, 1 + len(reading.coarse))
+    scored, coarse = np.hsplit(np.column_stack([each.sum(axis=1) for each in sets]), [1])
+    coarse = coarse @ np.eye(stages)[list(reading.coarse)]
     if evidence is None:
         counts, unknown = labelled, scored + tallies.unscored[:, None]
     else:
@@ -81,19 +89,27 @@ def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> 
         above, below = (part[reading.predicted].T for part in (reading.above, reading.below))
         slopes = (above - fraction[:, :, None] * below) / size[:, :, None]
         variance = np.maximum(((slopes @ found.covariance) * slopes).sum(axis=2), 0)
-        unseen = np.minimum(evidence.unseen * scored / size, 1)[:, :, None]
+        unseen = np.minimum(evidence.unseen * (scored + coarse @ reading.under) / size, 1)[
+            :, :, None
+        ]
         shared = np.concatenate([slopes @ found.shared, unseen], axis=2)
         unusual = np.maximum(
             np.minimum(tallies.strange[:, None], scored) / size - USUALLY_STRANGE, 0
         )
         variance += (STRANGE_SPREAD * unusual) ** 2
     reach = Z * np.sqrt(variance + (shared**2).sum(axis=2))
-    low, high = _with_unknown(fraction - reach, fraction + reach, among, unknown)
-    by_people = labelled @ reading.below
-    certain = labelled @ reading.above / np.maximum(by_people, 1)
-    least, most = _with_unknown(certain, certain, by_people, scored + tallies.unscored[:, None])
+    vague = counts @ reading.under / size  # what is left on a parent could be in any sub-stage
+    low, high = _with_unknown(fraction - reach, fraction + reach + vague, among, unknown)
+    least, most = _possible(labelled + coarse, scored + tallies.unscored[:, None], reading)
     low, high = np.clip(low, least, fraction), np.clip(high, fraction, most)
     return Shares(np.where(among > 0, fraction, np.nan), low, high, variance, shared)
+
+
+def _possible(labelled: Floats, others: Any, reading: Reading) -> tuple[Floats, Floats]:
+    """The bounds that people's labels set alone."""
+    among = labelled @ reading.below
+    certain, open_ = (labelled @ m / np.maximum(among, 1) for m in (reading.above, reading.under))
+    return _with_unknown(certain, certain + open_, among, others)
 
 
 def averages(shares: Shares, parts: Sequence[Sequence[int]]) -> Shares:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.learning.stage_tree import LEVELS
 from celltally.learning.thresholds import SOURCES, Thresholds
 from celltally.storage.catalogue import Catalogue, Ints, grouped
 from celltally.storage.folder import DataFolder
@@ -16,14 +17,40 @@ NO_STAGE = 0  # stage ids start at 1
 NO_BIN = -1
 NO_MODEL = SOURCES.index("none")
 SCORE = np.dtype(
-    [("stage", "<i8"), ("confidence", "<f4"), ("bin", "<i2"), ("strange", "?"), ("on_border", "?")]
+    [
+        *(("stage", "<i8"), ("confidence", "<f4"), ("bin", "<i2"), ("strange", "?")),
+        *(("on_border", "?"), ("above", "<f4", LEVELS - 1), ("positive", "<f4")),
+    ]
 )
+_UNSCORED = np.array((NO_STAGE, np.nan, NO_BIN, False, False, np.nan, np.nan), SCORE)
 TALLY = np.dtype(
     [
-        *((name, "i8") for name in ("entry", "stage", "source", "bin", "count", "strange")),
+        *((name, "i8") for name in ("entry", "stage", "source", "bin", "sure_levels")),
+        *((name, "i8") for name in ("count", "strange", "called")),
         ("on_border", "?"),
     ]
 )
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How stored scores are read."""
+
+    thresholds: Thresholds
+    rolled_up: bool  # whether the confidences in a stage's ancestors hold
+    working_point: float | None  # None if the positive scores do not
+
+    def line(self, scores: NDArray[Any]) -> NDArray[np.float32]:
+        """(cells, LEVELS): the confidence in the predicted stage's line, from the top down."""
+        above = scores["above"].T if self.rolled_up else [scores["confidence"]] * (LEVELS - 1)
+        return np.column_stack([*above, scores["confidence"]])
+
+    def sure_levels(self, scores: NDArray[Any]) -> Ints:
+        """How many levels of that line are auto-accepted."""
+        return np.asarray((self.line(scores) > float(self.thresholds.accept)).sum(axis=1))
+
+    def called(self, scores: NDArray[Any]) -> NDArray[np.bool_]:
+        return np.asarray(scores["positive"] >= (self.working_point or np.inf))
 
 
 def save_scores(folder: DataFolder, part: Catalogue, scores: NDArray[Any]) -> str:
@@ -40,16 +67,17 @@ class Calls:
     confidence: NDArray[np.float32]
     sources: Ints
     bins: Ints
+    scores: NDArray[Any]  # SCORE
 
 
 class Predictions:
     """One model's score files, matched to the images whose outlines they were made for."""
 
     def __init__(
-        self, folder: DataFolder, keys: Sequence[str], catalogue: Catalogue, thresholds: Thresholds
+        self, folder: DataFolder, keys: Sequence[str], catalogue: Catalogue, rules: Rules
     ) -> None:
-        self.catalogue = catalogue
-        self._folder, self._keys, self._thresholds = folder, keys, thresholds
+        self.catalogue, self.rules = catalogue, rules
+        self._folder, self._keys = folder, keys
         self._file_of = np.full(len(catalogue.images), -1)
         self._start_of = np.zeros(len(catalogue.images), np.int64)
         self._entries = [self._match(number, key) for number, key in enumerate(keys)]
@@ -63,21 +91,20 @@ class Predictions:
 
     def calls(self, ordinals: Ints) -> Calls:
         entries, positions = self.catalogue.locate(ordinals)
-        stages, bins = np.full(len(ordinals), NO_STAGE), np.full(len(ordinals), NO_BIN)
-        confidence = np.full(len(ordinals), np.nan, np.float32)
+        found = np.full(len(ordinals), _UNSCORED)
         for number, wanted in grouped(self._file_of[entries]):
             if number >= 0:
-                found = self._files[number][self._start_of[entries[wanted]] + positions[wanted]]
-                stages[wanted], bins[wanted] = found["stage"], found["bin"]
-                confidence[wanted] = found["confidence"]
-        sources = np.where(stages == NO_STAGE, NO_MODEL, self._thresholds.sources(confidence))
-        return Calls(stages, confidence, sources, bins)
+                rows = self._start_of[entries[wanted]] + positions[wanted]
+                found[wanted] = self._files[number][rows]
+        confidence, bins = found["confidence"].copy(), found["bin"].astype(np.int64)
+        sources = self.rules.thresholds.sources(confidence)
+        return Calls(found["stage"].copy(), confidence, sources, bins, found)
 
     def tallies(self) -> NDArray[Any]:
         """TALLY records for the scored images."""
         parts = [np.empty(0, TALLY)]
         for key, entries in zip(self._keys, self._entries, strict=True):
-            tallies = _tally(self._folder, key, self._thresholds).copy()
+            tallies = _tally(self._folder, key, self.rules).copy()
             tallies["entry"] = entries[tallies["entry"]]
             parts.append(tallies[tallies["entry"] >= 0])
         return np.concatenate(parts)
@@ -101,11 +128,12 @@ def _images(folder: DataFolder, key: str) -> NDArray[Any]:
 
 
 @lru_cache(maxsize=256)
-def _tally(folder: DataFolder, key: str, thresholds: Thresholds) -> NDArray[Any]:
+def _tally(folder: DataFolder, key: str, rules: Rules) -> NDArray[Any]:
     cells, counts = folder.array("scores", key, "cells"), _images(folder, key)[2]
     keys = {
         "entry": np.repeat(np.arange(len(counts)), counts),
-        "source": thresholds.sources(cells["confidence"]),
+        "source": rules.thresholds.sources(cells["confidence"]),
+        "sure_levels": rules.sure_levels(cells),
         **{name: cells[name] for name in ("stage", "bin", "on_border")},
     }
     shape = [int(values.max(initial=0)) + 1 for values in keys.values()]
@@ -114,8 +142,10 @@ def _tally(folder: DataFolder, key: str, thresholds: Thresholds) -> NDArray[Any]
     tallies = np.empty(len(distinct), TALLY)
     for name, values in zip(keys, np.unravel_index(distinct, shape), strict=True):
         tallies[name] = values
-    tallies["count"], tallies["strange"] = (
-        np.bincount(inverse),
-        np.bincount(inverse, cells["strange"]),
-    )
+    for name, each in (
+        ("count", None),
+        ("strange", cells["strange"]),
+        ("called", rules.called(cells)),
+    ):
+        tallies[name] = np.bincount(inverse, each)
     return tallies

@@ -1,14 +1,18 @@
-"""The two jobs that follow new labels: train and refill the queue, then score every cell."""
+"""The jobs that learn: train and refill the queue, score every cell, compare the learners."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from sqlalchemy.orm import Session
 
+from celltally.compute.comparing import trial
 from celltally.compute.scoring import score
 from celltally.compute.training import Fitted, Lesson, curve, refit, train
 from celltally.db.tables import Model, ScoreFile
-from celltally.services import audits, images, jobs, labels, models, queue, stages
+from celltally.errors import ConflictError
+from celltally.learning.learners import LEARNERS
+from celltally.services import audits, images, jobs, labels, learner_trials, models, queue, stages
 from celltally.worker.describing import queue_describing
 from celltally.worker.run import Run
 
@@ -58,6 +62,18 @@ def run_scoring(run: Run) -> None:
         run.finish(session, queue_describing(run, session))
 
 
+def run_comparing(run: Run) -> None:
+    with run.read() as session:
+        lesson = replace(_lesson(run, session), pretrained=run.site.settings.pretrained != "off")
+    if not lesson.teaches:
+        raise ConflictError("The learners can be compared once two stages have labels.")
+    run.begin_step("Comparing the learners")
+    found = dict(zip(LEARNERS, run.map(partial(trial, run.folder, lesson), LEARNERS), strict=True))
+    with run.write() as session:
+        learner_trials.save(session, run.project(session), len(lesson.stages), found)
+        run.finish(session)
+
+
 def _score(run: Run, model: Model, key: str) -> None:
     with run.read() as session:
         predictions = models.predictions(session, run.folder, run.project(session), model)
@@ -74,13 +90,10 @@ def _score(run: Run, model: Model, key: str) -> None:
 def _lesson(run: Run, session: Session) -> Lesson:
     project = run.project(session)
     catalogue, people = images.catalogue(session, project), labels.labelled(session, project)
-    listed = stages.list_stages(session, project)
-    # "Abnormal" is no rival to its own sub-stages, so its labels teach only until they have some.
-    examples = set(people.stages.tolist())
-    usable = ~np.isin(people.stages, list(stages.above(listed, examples)))
+    listed, tree = stages.list_stages(session, project), models.stage_tree(session, project)
     # By place and not by id, which tells the history of the outlines.
     ordinals = catalogue.ordinals(people.images, people.positions)
-    order = np.flatnonzero(usable)[np.argsort(ordinals[usable])]
+    order = np.argsort(ordinals)
     return Lesson(
         catalogue=catalogue,
         labelled=ordinals[order],
@@ -88,10 +101,12 @@ def _lesson(run: Run, session: Session) -> Lesson:
         stages=people.stages[order],
         picked=people.picked[order],
         answered=images.ordinals(session, catalogue, labels.answered(project)),
-        stage_missing=bool(stages.without_examples(listed, examples)),
+        tree=tree,
+        positive=project.positive_id or 0,
+        stage_missing=bool(stages.without_examples(listed, set(people.stages.tolist()))),
         learner=project.learner,
-        pretrained=run.site.settings.pretrained != "off" and project.learner != "paper",
+        pretrained=run.site.settings.pretrained != "off" and project.learner == "default",
         thresholds=models.thresholds(project),
-        recent_audits=audits.recent_promises(audits.outcomes(session, project)),
+        recent_audits=audits.recent_promises(audits.outcomes(session, project), tree),
         seed=project.seed,
     )

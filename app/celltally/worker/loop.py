@@ -15,7 +15,7 @@ from celltally.worker import ledger
 from celltally.worker.describing import run_describing
 from celltally.worker.freezing import run_freezing
 from celltally.worker.importing import run_import
-from celltally.worker.learning import run_scoring, run_training
+from celltally.worker.learning import run_comparing, run_scoring, run_training
 from celltally.worker.outlining import run_segmenting
 from celltally.worker.processes import Processes
 from celltally.worker.run import Run, StoppedError
@@ -27,6 +27,7 @@ HANDLERS: dict[str, Callable[[Run], None]] = {
     "train": run_training,
     "score": run_scoring,
     "describe": run_describing,
+    "compare": run_comparing,
     "snapshot": run_freezing,
 }
 POLL_SECONDS = 0.1

@@ -100,7 +100,9 @@ def test_substages_with_no_label_leave_their_parent_as_it_was(trained_lab):
     unlabelled = [cell for cell in trained_lab.cells() if cell["source"] != "human"]
     trained_lab.label(unlabelled[:1], "earliest")
     trained_lab.work()
-    assert "beginning" not in {c["stage"] for c in trained_lab.cells() if c["source"] != "human"}
+    rows = {row["stage"]: row for row in trained_lab.counts()}
+    assert rows["earliest"]["fraction"] < rows["beginning"]["fraction"] / 3
+    assert rows["earliest"]["high"] >= rows["beginning"]["fraction"]
 
 
 def test_counts_come_from_one_model_until_the_next_has_scored_everything(trained_lab):

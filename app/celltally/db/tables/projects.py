@@ -14,6 +14,7 @@ class Project(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     simulated: Mapped[bool] = mapped_column(default=False)
+    from_tables: Mapped[bool] = mapped_column(default=False)  # so it has no pixels or outlines
     channels: Mapped[list[str]] = mapped_column(default=list)
     segmentation: Mapped[dict[str, Any]] = mapped_column(default=dict)  # its `Choices`
     outline_version: Mapped[int] = mapped_column(default=0)  # goes up when those change
@@ -21,6 +22,9 @@ class Project(Base):
     learner: Mapped[str] = mapped_column(default="default")
     accept: Mapped[float] = mapped_column(default=0.90)
     review: Mapped[float] = mapped_column(default=0.80)
+    positive_id: Mapped[int | None]  # a stage; with no foreign key, as stages point back
+    working_point: Mapped[float] = mapped_column(default=0.5)  # the least score of a positive cell
+    comparison: Mapped[dict[str, Any]] = mapped_column(default=dict)  # of the learners
     seed: Mapped[int] = mapped_column(default=0)
     # The published model: every count and export comes from this one version. It has no foreign
     # key because models point back at projects.

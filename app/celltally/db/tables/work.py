@@ -61,7 +61,7 @@ class Job(Base):
     __table_args__ = FRESH_IDS
     id: Mapped[Id]
     project_id: Mapped[ProjectId]
-    kind: Mapped[str]  # import, segment, train, score, describe or snapshot
+    kind: Mapped[str]  # see `services.jobs.Kind`
     lane: Mapped[str]
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     # waiting, running, done, failed or cancelled

@@ -3,8 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
-from celltally.services import assessment, doubts, models
-from celltally.web.access import LARGEST_ID, AsManager, AsViewer, Reader, Site
+from celltally.services import assessment, doubts, learner_trials, models, positives, stages
+from celltally.web.access import LARGEST_ID, AsLabeller, AsManager, AsViewer, Reader, Site
 from celltally.web.api.bodies import Answer
 
 router = APIRouter()
@@ -25,6 +25,11 @@ class VersionList(Answer):
 
 class Pin(BaseModel):
     version: int | None = Field(ge=1, le=LARGEST_ID, description="null follows the newest again.")
+
+
+class Positive(BaseModel, extra="forbid"):
+    stage: str | None = Field(description="Its sub-stages are positive too.")
+    working_point: float = Field(0.5, description="The least score that calls a cell positive.")
 
 
 async def _page(
@@ -55,6 +60,32 @@ def confused_cells(
 def doubted_labels(page: Page, project: AsViewer, session: Reader, site: Site) -> doubts.JudgedList:
     """Labels to look at again. Answer through `/labels` with `recheck`."""
     return doubts.doubted(session, site.folder, project, page)
+
+
+@router.get("/model/positive")
+def get_positive(project: AsViewer, session: Reader, site: Site) -> positives.Screening:
+    """Sensitivity and specificity for the positive stage, at every working point."""
+    return positives.screening(session, site.folder, project)
+
+
+@router.put("/model/positive", status_code=204)
+def set_positive(body: Positive, project: AsManager, site: Site) -> None:
+    with site.database.write() as session:
+        stage = stages.named(session, project, body.stage).id if body.stage else None
+        stages.set_positive(session, project, stage, body.working_point)
+
+
+@router.get("/model/learners")
+def compared_learners(project: AsViewer, session: Reader) -> learner_trials.Trials:
+    """The last comparison of the learners on this project's held-out labels."""
+    return learner_trials.report(session, project)
+
+
+@router.post("/model/learners", status_code=204)
+def compare_learners(project: AsLabeller, site: Site) -> None:
+    """Starts a job that compares them again."""
+    with site.database.write() as session:
+        learner_trials.start(session, project)
 
 
 @router.get("/models")

@@ -1,13 +1,14 @@
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from celltally import limits
 from celltally.db.tables import Project
-from celltally.services import merging, stages
+from celltally.services import merging, stages, subclasses
 from celltally.web.access import LARGEST_ID, AsManager, AsViewer, Reader, RowId, SignedIn, Site
+from celltally.web.api.bodies import CellId
 
 router = APIRouter()
 
@@ -30,6 +31,16 @@ class StageSpecs(BaseModel):
 
 class Merge(BaseModel):
     into: int = Field(ge=0, le=LARGEST_ID, description="The id of the stage that stays.")
+
+
+class Groups(BaseModel):
+    groups: list[subclasses.Group]
+
+
+class NamedGroups(BaseModel):
+    stages: dict[str, Annotated[list[CellId], Field(max_length=limits.LABELS_PER_CALL)]] = Field(
+        max_length=limits.STAGES, description="Each sub-stage's name, and the cells to label so."
+    )
 
 
 def describe_stages(session: Session, project: Project) -> list[StageAnswer]:
@@ -71,4 +82,28 @@ def merge_stage(
     """This stage's labels pass to the other, and it is removed."""
     with site.database.write() as session:
         merging.merge_stage(session, project, user, stage_id, body.into)
+        return StageList(stages=describe_stages(session, project))
+
+
+@router.get("/stages/{stage_id}/groups")
+def find_groups(
+    stage_id: RowId,
+    project: AsViewer,
+    session: Reader,
+    site: Site,
+    count: Annotated[int, Query(ge=subclasses.GROUPS[0], le=subclasses.GROUPS[-1])] = 3,
+) -> Groups:
+    """Clusters of this stage's cells, each with its most typical members."""
+    stage = stages.get_stage(session, project, stage_id)
+    return Groups(groups=subclasses.find(session, site.folder, project, stage, count))
+
+
+@router.post("/stages/{stage_id}/groups")
+def name_groups(
+    stage_id: RowId, body: NamedGroups, project: AsManager, site: Site, user: SignedIn
+) -> StageList:
+    """Make sub-stages of this stage, with their first labels."""
+    with site.database.write() as session:
+        parent = stages.get_stage(session, project, stage_id)
+        subclasses.name_groups(session, project, user, parent, body.stages)
         return StageList(stages=describe_stages(session, project))

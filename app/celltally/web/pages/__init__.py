@@ -18,6 +18,7 @@ from celltally.web.pages import (
     reviews,
     settings,
     stages,
+    subclasses,
 )
 from celltally.web.pages.rendering import error_page
 
@@ -32,6 +33,7 @@ for module in (
     outlines,
     reviews,
     stages,
+    subclasses,
     queue,
     model,
     rechecking,

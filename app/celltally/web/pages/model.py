@@ -7,8 +7,16 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel
 
 from celltally.db.tables import Project
-from celltally.services import assessment, doubts, models, projects
-from celltally.web.access import LARGEST_ID, AsManager, AsViewer, Site
+from celltally.services import (
+    assessment,
+    doubts,
+    learner_trials,
+    models,
+    positives,
+    projects,
+    stages,
+)
+from celltally.web.access import LARGEST_ID, AsLabeller, AsManager, AsViewer, Site
 from celltally.web.pages import charts
 from celltally.web.pages.rendering import MENDABLE, Visit, go_to, url
 from celltally.web.pages.standing import standing
@@ -40,6 +48,34 @@ def save_thresholds(
     return go_to(f"{url(project)}/model?saved=true#thresholds")
 
 
+@router.post("/model/positive")
+def save_positive(
+    project: AsManager,
+    site: Site,
+    stage: Annotated[int, Form(ge=0, le=LARGEST_ID)],
+    percent: Annotated[float, Form()],
+) -> Response:
+    with site.database.write() as session:
+        stages.set_positive(session, project, stage or None, round(percent / 100, 8))
+    return go_to(f"{url(project)}/model#positive")
+
+
+@router.post("/model/learners", status_code=204)
+def compare_learners(project: AsLabeller, site: Site) -> Response:
+    with site.database.write() as session:
+        learner_trials.start(session, project)
+    return Response(status_code=204, headers={"HX-Trigger": "refresh"})
+
+
+@router.post("/model/learner")
+def use_learner(
+    project: AsManager, site: Site, learner: Annotated[projects.Learner, Form()]
+) -> Response:
+    with site.database.write() as session:
+        projects.change_settings(session, project, learner=learner)
+    return go_to(f"{url(project)}/model#learners")
+
+
 @router.post("/model/pin")
 def pin_version(
     project: AsManager, site: Site, version: Annotated[int | None, Form(ge=1, le=LARGEST_ID)] = None
@@ -64,6 +100,7 @@ def _report(visit: Visit, site: Site, project: Project) -> dict[str, object]:
         visit.session, site.folder, project, site.settings.pretrained != "off"
     )
     points = [point for point in report.working_points if point.accuracy.share is not None]
+    screening = positives.screening(visit.session, site.folder, project)
     return {
         "report": report,
         "enough_audits": ENOUGH_AUDITS,
@@ -71,6 +108,13 @@ def _report(visit: Visit, site: Site, project: Project) -> dict[str, object]:
         "learning_plot": _learning_plot(report.curve),
         "points": points,
         "threshold_plot": _threshold_plot(points),
+        "compared": learner_trials.report(visit.session, project),
+        "fewest_compared": learner_trials.FEWEST_LABELS,
+        "screening": screening,
+        "screening_plot": charts.Plot(
+            charts.share_axis("Specificity", (p.specificity.low for p in screening.curve)),
+            charts.share_axis("Sensitivity", (p.sensitivity.low for p in screening.curve)),
+        ),
     }
 
 

@@ -1,0 +1,128 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from benchmarks.generated import STAGES, generate
+
+PARENTS = dict(
+    zip(STAGES, [None, "normal", "normal", "abnormal", "high", "high", "high"], strict=True)
+)
+TOP = {stage: {"high": "abnormal", None: stage}.get(p, p) for stage, p in PARENTS.items()}
+
+
+@pytest.fixture
+def truth(empty_lab):
+    """600 cells. 120 have fine labels, and 80 more only the top level."""
+    lab, stages = empty_lab, [STAGES[index] for index in generate(empty_lab, 4, 150)]
+    listed = [{"name": s, "parent": p} for s, p in {**PARENTS, "high": "abnormal"}.items()]
+    lab.call("PUT", "/stages", json={"stages": listed})
+    lab.call("PUT", "/model/positive", json={"stage": "abnormal"})
+    said = {n + 1: stages[n] if n < 360 else TOP[stages[n]] for n in range(0, 600, 3)}
+    lab.label([{"id": cell} for cell in said], lambda cell: said[cell["id"]])
+    lab.work()
+    return stages
+
+
+def test_levels_agree_between_the_cells_and_the_counts(empty_lab, truth):
+    cells, rows = empty_lab.cells(), {row["stage"]: row for row in empty_lab.counts()}
+    assert empty_lab.get()["model"]["labels"] == 200
+    assert {s: r["count"] for s, r in rows.items() if r["count"]} == Counter(
+        c["stage"] for c in cells
+    )
+    for top in ("normal", "abnormal"):
+        own = [cell for cell in cells if cell["top_stage"] == top]
+        assert rows[top]["with_substages"] == len(own)
+        assert rows[top]["sure"] == sum(cell["sure_stage"] != "" for cell in own)
+    for stage in STAGES:
+        assert rows[stage]["sure"] == rows[stage]["human"] + rows[stage]["auto"]
+        assert rows[stage]["low"] < truth.count(stage) / 600 < rows[stage]["high"]
+    assert sum(rows[stage]["fraction"] for stage in STAGES) == pytest.approx(1)
+    only_above = [
+        cell["top_stage"] == TOP[stage]
+        for cell, stage in zip(cells, truth, strict=True)
+        if cell["source"] == "uncertain" and cell["sure_stage"]
+    ]
+    assert len(only_above) > 10
+    assert np.mean(only_above) > 0.9
+    told = 200 - rows["normal"]["human"] - rows["abnormal"]["human"]
+    assert [level["of"] for level in empty_lab.get("/model")["levels"]] == [200, told]
+
+
+def test_a_lower_working_point_calls_more_cells(empty_lab, truth):
+    found = []
+    for point in (0.8, 0.05):
+        empty_lab.call("PUT", "/model/positive", json={"stage": "Abnormal", "working_point": point})
+        assert empty_lab.get()["jobs"] == 0
+        cells, chosen = empty_lab.cells(), empty_lab.get("/model/positive")["chosen"]
+        for cell in cells:
+            by_label = cell["top_stage"] == "abnormal"
+            expected = (
+                by_label if cell["source"] == "human" else float(cell["positive_score"]) >= point
+            )
+            assert cell["called_positive"] == str(int(expected))
+        called = sum(cell["called_positive"] == "1" for cell in cells)
+        assert empty_lab.counts()[0]["called_positive"] == called
+        listed = empty_lab.get("/cells", called_positive=True, limit=1000)
+        assert listed["total"] == len(listed["cells"]) == called
+        assert chosen["sensitivity"]["of"] + chosen["specificity"]["of"] == 200
+        found.append((called, chosen["sensitivity"]["share"], -chosen["specificity"]["share"]))
+    assert all(np.less(*found))
+
+
+def test_scores_for_another_tree_or_positive_stage_are_not_used(empty_lab, truth):
+    empty_lab.call("PUT", "/models/pinned", json={"version": 1})
+    empty_lab.call("PUT", "/model/positive", json={"stage": "high"})
+    assert empty_lab.counts()[0]["called_positive"] is None
+    moved = [
+        {"name": s, "parent": p} for s, p in {**PARENTS, "high": "normal", "abnormal": None}.items()
+    ]
+    empty_lab.call("PUT", "/stages", json={"stages": moved})
+    assert all(cell["top_confidence"] == cell["confidence"] for cell in empty_lab.cells())
+
+
+@pytest.mark.parametrize(
+    "body", [{"stage": "not a cell"}, {"stage": "other"}, {"stage": "mature", "working_point": 0}]
+)
+def test_a_bad_screening_is_refused(lab, body):
+    assert lab.client.put("/api/v1/projects/p/model/positive", json=body).status_code == 422
+
+
+def test_the_learners_are_compared_on_the_same_labels(empty_lab, truth):
+    assert empty_lab.get("/model/learners")["due"]
+    empty_lab.call("POST", "/model/learners")
+    empty_lab.work()
+    compared = empty_lab.get("/model/learners")
+    trials = {trial["learner"]: trial["accuracy"] for trial in compared["trials"]}
+    assert list(trials) == ["default", "hierarchical", "paper"]
+    assert trials["default"] == empty_lab.get("/model")["held_out"]
+    assert trials["paper"]["of"] == trials["hierarchical"]["of"] == trials["default"]["of"]
+    assert (compared["recommended"], compared["due"]) == ("default", False)
+
+
+def test_the_groups_within_a_stage_become_sub_stages(empty_lab):
+    lab, kinds = empty_lab, generate(empty_lab, 4, 150)
+    lab.set_stages("both", "rest")
+    chosen = [{"id": int(n) + 1} for n in np.flatnonzero(kinds < 4)]
+    lab.label(chosen, lambda cell: "both" if kinds[cell["id"] - 1] < 2 else "rest")
+    path = f"/stages/{lab.get()['stages'][0]['id']}/groups"
+    groups = [group["cells"] for group in lab.get(path, count=2)["groups"]]
+    purity = sorted(kinds[np.array(cells) - 1].mean() for cells in groups)
+    assert purity == pytest.approx([0, 1], abs=0.15)
+    taken = lab.client.post(f"/api/v1/projects/p{path}", json={"stages": {"Rest": groups[0]}})
+    assert taken.status_code == 409
+    made = lab.post(path, stages=dict(zip("ab", groups, strict=True)))["stages"]
+    assert [stage["name"] for stage in made if stage["parent"] == "both"] == ["a", "b"]
+    lab.work()
+    assert {c["stage"] for c in lab.cells() if c["source"] != "human"} == {"a", "b", "rest"}
+
+
+def test_the_hierarchical_learner_runs_the_whole_loop(empty_lab, truth):
+    empty_lab.call("PATCH", "/settings", json={"learner": "hierarchical"})
+    empty_lab.work()
+    assert empty_lab.get()["model"]["learner"] == "hierarchical"
+    cells = zip(empty_lab.cells(), truth, strict=True)
+    accepted = [cell["stage"] == stage for cell, stage in cells if cell["source"] == "auto"]
+    assert len(accepted) > 10
+    assert np.mean(accepted) > 0.9
+    assert len(empty_lab.take(25)) == 25
