@@ -1,6 +1,7 @@
 // The import form: collects files, uploads them and starts the import.
 
 import { post, putFile } from "./api.js";
+import { isTable, pickColumns } from "./columns.js";
 import { fromDrop, fromPicker } from "./dropped.js";
 import { counted } from "./wording.js";
 
@@ -39,8 +40,13 @@ function showChosen() {
 
 function filesWithRoles() {
   const isMask = (item) => byId("use-cellpose").checked && isCellposeMask(item);
+  const onlyTables = [...chosen.values()].every(isTable);
+  const withRole = (item) => {
+    if (onlyTables) return { ...item, role: "table" };
+    return isMask(item) ? { ...item, role: "masks" } : item;
+  };
   return [
-    ...[...chosen.values()].map((item) => (isMask(item) ? { ...item, role: "masks" } : item)),
+    ...[...chosen.values()].map(withRole),
     ...ROLES.flatMap((role) => fromPicker(byId(role)).map((item) => ({ ...item, role }))),
   ];
 }
@@ -54,7 +60,7 @@ function complain(text) {
 async function start() {
   const files = filesWithRoles();
   const folder = byId("folder")?.value.trim();
-  if (!files.length && !folder) throw new Error("Choose images, masks, labels or a plate map first.");
+  if (!files.length && !folder) throw new Error("Choose images, a table, masks, labels or a plate map first.");
   const options = {
     nucleus_channel: byId("nucleus-channel").value.trim() || null,
     plate: byId("plate").value.trim() || null,
@@ -72,7 +78,9 @@ async function importFiles(files, options) {
     for (const item of rest) await upload(`${imports}/${id}/files`, item);
   };
   await Promise.all(Array.from({ length: AT_ONCE }, lane));
-  await post(`${imports}/${id}/start`);
+  const table = files.find(({ role }) => role === "table");
+  const columns = table ? await pickColumns(`${imports}/${id}`, table.name) : {};
+  if (columns) await post(`${imports}/${id}/start`, { columns });
 }
 
 async function upload(url, { file, ...query }) {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -28,8 +28,18 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--labels", type=FILE, help="A table with image, x, y, label and optionally parent.")
 @click.option("--plate-map", type=FILE, help="What was done to each well, as a table or a grid.")
 @click.option("--plate", metavar="NAME", help="The plate that these images and this map are of.")
+@click.option("--label-column", metavar="NAME", help="Of a feature table: each cell's stage.")
+@click.option("--parent-column", metavar="NAME", help="The stage above that one.")
+@click.option("--well-column", metavar="NAME", help="Each cell's well.")
+@click.option("--image-column", metavar="NAME", help="Each cell's image.")
+@click.option(
+    "--column",
+    metavar="NAME=ROLE",
+    multiple=True,
+    help="Any column's role, such as feature, ignore, plate, treatment, x or y.",
+)
 def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
-    """Import images, labels and plate maps, making PROJECT if it is new."""
+    """Import images or feature tables, labels and plate maps, making PROJECT if it is new."""
     from celltally.cli.site import open_site, wait_for
     from celltally.services import imports, jobs, projects
     from celltally.worker.loop import Worker
@@ -37,6 +47,7 @@ def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
     if not (paths or any(given[k] for k in ("labels", "plate_map", "masks", "nucleus_masks"))):
         raise click.UsageError("Give the files or folders to import, or masks, labels or a map.")
     given |= {kind: given[kind].absolute() for kind in ("masks", "nucleus_masks") if given[kind]}
+    given["columns"] = _picked_columns(given)
     options = imports.ImportOptions(paths=[path.absolute() for path in paths], **given)
     site = open_site()
     with site.database.write() as session:
@@ -52,6 +63,22 @@ def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
             raise
     with site.database.read() as session:
         _print_report(imports.report(session, project, request.id, most=None))
+
+
+def _picked_columns(given: dict[str, Any]) -> dict[str, str]:
+    """Takes the options for columns out of `given`."""
+    from celltally.formats.column_roles import Role
+
+    picks = [(given.pop(f"{role}_column"), role) for role in ("label", "parent", "well", "image")]
+    for text in given.pop("column"):
+        heading, _, role = text.rpartition("=")
+        if not heading or role not in get_args(Role):
+            raise click.UsageError(f"--column takes NAME=ROLE. Roles: {', '.join(get_args(Role))}.")
+        picks.append((heading, role))
+    headings = [heading for heading, _ in picks if heading]
+    if len(set(headings)) < len(headings):
+        raise click.UsageError("A column can have only one role.")
+    return {heading: role for heading, role in picks if heading}
 
 
 def _print_report(report: Report) -> None:
@@ -71,7 +98,9 @@ def _print_report(report: Report) -> None:
 @click.command()
 @click.argument("name", metavar="PROJECT")
 @click.option(
-    "--learner", type=click.Choice(["default", "paper"]), help="The project keeps this choice."
+    "--learner",
+    type=click.Choice(["default", "hierarchical", "paper"]),
+    help="The project keeps this choice.",
 )
 def train(name: str, learner: Learner | None) -> None:
     """Train on PROJECT's labels and classify every cell."""

@@ -21,6 +21,7 @@ _PLAIN = {
 }
 # Where no value settles it, the separator tells which mark the file's writer would use.
 USUAL_MARK = {",": ".", "\t": ".", "": ".", ";": ","}
+AMBIGUOUS = "may be a decimal or thousands. Save the table without thousands separators."
 
 
 def read_numbers(table: Table, rows: Sequence[Row], names: Sequence[str]) -> list[list[float]]:
@@ -35,17 +36,22 @@ def cell_error(table: Table, row: Row, column: int, fault: str) -> InputError:
     return InputError(f"{place}: {row.cell(column)[:60]!r} {fault}")
 
 
-def _marks(text: str) -> list[str]:
+def value_of(text: str, mark: str) -> float:
+    return float(text.translate(_PLAIN[mark]))
+
+
+def marks_of(text: str) -> list[str]:
+    """The decimal marks with which this is a number."""
     return [mark for mark, spelling in SPELLINGS.items() if spelling.fullmatch(text)]
 
 
 def _marks_shown(texts: Iterable[str]) -> set[str]:
-    return {marks[0] for marks in map(_marks, texts) if len(marks) == 1}
+    return {marks[0] for marks in map(marks_of, texts) if len(marks) == 1}
 
 
 def _number(table: Table, row: Row, column: int, shown: set[str]) -> float:
     text = row.cell(column)
-    readings = {mark: float(text.translate(_PLAIN[mark])) for mark in _marks(text)}
+    readings = {mark: value_of(text, mark) for mark in marks_of(text)}
     values = set(readings.values())
     if not values or not all(map(math.isfinite, values)):
         raise cell_error(table, row, column, "is not a number.")
@@ -55,5 +61,4 @@ def _number(table: Table, row: Row, column: int, shown: set[str]) -> float:
         return readings[next(iter(shown))]
     if not shown and USUAL_MARK[table.separator] in text:
         return readings[USUAL_MARK[table.separator]]
-    fault = "may be a decimal or thousands. Save the table without thousands separators."
-    raise cell_error(table, row, column, fault)
+    raise cell_error(table, row, column, AMBIGUOUS)

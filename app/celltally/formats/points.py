@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from celltally import limits
@@ -16,7 +16,7 @@ REQUIRED = {
     "y": ("y",),
     "label": ("label", "stage"),
 }
-OPTIONAL = {"parent": ("parent",)}
+OPTIONAL = {"parent": ("parent",), "cell": ("cell",)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,7 @@ class Point:
     y: float
     label: str
     parent: str | None = None
+    cell: str = field(default="", compare=False)  # tells apart table rows with one position
 
 
 def read_points(path: Path) -> list[Point]:
@@ -55,7 +56,7 @@ def _point(table: Table, row: Row, x: float, y: float) -> Point:
     if not image:
         raise cell_error(table, row, table.columns["image"], "is empty: the label needs an image.")
     label, parent = _stage(table, row, "label"), _stage(table, row, "parent")
-    return Point(row.line, image, x, y, label, parent or None)
+    return Point(row.line, image, x, y, label, parent or None, row.cell(table.columns.get("cell")))
 
 
 def _stage(table: Table, row: Row, column: str) -> str:

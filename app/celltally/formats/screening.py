@@ -15,7 +15,8 @@ MAKERS |= dict.fromkeys(("oib", "oif", "oir", "vsi"), "Olympus")
 UNREADABLE = {*MAKERS, "ims", "dv", "r3d", "c01", "dib", "ics", "dcm", "svs", "ndpi", "scn", "mrxs"}
 UNREADABLE |= {"qptiff", "cif", "rif", "jp2", "jxl", "gif", "webp", "heic", "avif", "avi", "mp4"}
 UNREADABLE |= {"mov", "pgm", "ppm", "psd", "dng", "nef", "cr2", "mrc", "nrrd", "nii"}
-NOT_IMAGES = dict.fromkeys(("csv", "tsv", "xlsx", "xls", "parquet"), "A table, not an image.")
+A_TABLE = "A table, not an image. Import a feature table by itself, into a project of its own."
+NOT_IMAGES = dict.fromkeys(("csv", "tsv", "xlsx", "xls", "parquet"), A_TABLE)
 NOT_IMAGES |= dict.fromkeys(("zip", "tar", "7z", "rar"), "An archive. Unpack any images in it.")
 BY_PRODUCTS = [
     (

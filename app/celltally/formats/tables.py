@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -58,8 +58,13 @@ def sheets_of(content: bytes) -> list[Sheet]:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("Old or password-protected Excel files are not read. Save it as .xlsx.")
     text = _text(content)
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    return [Sheet(_text_rows(text, separator), separator)]
+    separator = separator_of(text)
+    rows = (row_of(*line) for line in split_lines(io.StringIO(text, newline=""), separator))
+    return [Sheet((row for row in rows if row.cells), separator)]
+
+
+def separator_of(text: str) -> str:
+    return max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
 
 
 def read_table(
@@ -161,20 +166,19 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
-def _text_rows(text: str, separator: str) -> Iterator[Row]:
-    lines = io.StringIO(text, newline="")
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line, and its cells as they were written."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
-            if (row := _row(line, cells)).cells:
-                yield row
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"Line {line}: a quotation mark is misplaced or never closed.") from error
 
 
-def _row(line: int, values: Sequence[object]) -> Row:
+def row_of(line: int, values: Sequence[object]) -> Row:
     cells = ["" if value is None else unguarded(str(value).strip()) for value in values]
     while cells and not cells[-1]:
         cells.pop()
@@ -202,5 +206,5 @@ def _sheet_rows(sheet: Any) -> list[Row]:
     for line, values in enumerate(sheet.values, start=1):
         cells += len(values) + 1
         _check_size(cells * 8)  # one far-off cell makes a whole row, or a whole sheet, of gaps
-        rows.append(_row(line, values))
+        rows.append(row_of(line, values))
     return [row for row in rows if row.cells]

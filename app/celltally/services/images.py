@@ -14,6 +14,8 @@ from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.pixels import StoredPixels
 
+NO_PIXELS = "These cells came from a table, so there are no pictures, outlines or masks of them."
+
 
 def in_project(project: Project) -> ColumnElement[bool]:
     """Leaves out the images that an import has read but not measured yet."""
@@ -56,9 +58,14 @@ def mask_numbers(session: Session, image: Image, cell_ids: Sequence[int]) -> lis
     return numbers
 
 
+def need_pixels(project: Project) -> None:
+    if project.from_tables:
+        raise NotFoundError(NO_PIXELS)
+
+
 def stored_pixels(image: Image) -> StoredPixels:
     if image.pixels_key is None:
-        raise NotFoundError("These cells came from a table, so there is no picture of them.")
+        raise NotFoundError(NO_PIXELS)
     shape = (len(image.channels), image.height, image.width)
     return StoredPixels(image.pixels_key, image.pixels_offset, shape, image.dtype)
 
@@ -81,6 +88,18 @@ def catalogue(session: Session, project: Project) -> Catalogue:
     used = set(blocks.tolist())
     stored = {row.id: StoredBlock(*row[1:]) for row in session.execute(files) if row.id in used}
     return Catalogue(images, blocks, first_rows, counts, stored)
+
+
+def cell_ids(session: Session, catalogue: Catalogue, ordinals: Ints) -> list[int]:
+    """Of a few hundred cells at most, in their order."""
+    entries, positions = catalogue.locate(ordinals)
+    images = catalogue.images[entries].tolist()
+    places = list(zip(images, positions.tolist(), strict=True))
+    query = select(Cell.image_id, Cell.position, Cell.id).where(
+        Cell.image_id.in_(set(images)), Cell.position.in_(set(positions.tolist()))
+    )
+    found = {(image, position): id_ for image, position, id_ in session.execute(query)}
+    return [found[place] for place in places]
 
 
 def ordinals(session: Session, catalogue: Catalogue, cell_ids: SelectBase) -> Ints:

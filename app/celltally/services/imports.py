@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -13,10 +13,11 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload, User
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from celltally.formats.column_roles import Role
 from celltally.services import jobs
 from celltally.services.names import clean_name
 
-UploadRole = Literal["image", "labels", "plate_map", "masks", "nucleus_masks"]
+UploadRole = Literal["image", "table", "labels", "plate_map", "masks", "nucleus_masks"]
 # failed: could not be read; unmatched: a point that became no label; skipped: no image;
 # duplicate: imported before; note: anything else worth knowing.
 NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
@@ -32,6 +33,7 @@ class ImportOptions(BaseModel, frozen=True):
     nucleus_masks: Path | None = None
     nucleus_channel: str | None = None  # a name, or a number from 1
     one_cell_per_image: bool = False
+    columns: dict[str, Role] = {}  # of a feature table, by heading; the others are recognised
 
 
 class Note(NamedTuple):
@@ -98,6 +100,21 @@ def add_upload(
     check_open(session, project, import_id)
     shown = "/".join(part for part in re.split(r"[/\\\0]", name) if part.strip("."))
     session.merge(Upload(import_id=import_id, name=shown, role=role, key=key))
+
+
+def uploaded(session: Session, project: Project, import_id: int, name: str) -> Upload:
+    upload = session.get(Upload, (get_import(session, project, import_id).id, name))
+    if upload is None:
+        raise NotFoundError(f"This import has no file named “{name}”.")
+    return upload
+
+
+def pick_columns(
+    session: Session, project: Project, import_id: int, columns: Mapping[str, Role]
+) -> None:
+    check_open(session, project, import_id)
+    row = get_import(session, project, import_id)
+    row.options = row.options | {"columns": dict(columns)}
 
 
 def start(session: Session, project: Project, import_id: int) -> Job:

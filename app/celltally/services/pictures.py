@@ -2,19 +2,23 @@
 
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import FormerCell, Image, ImageSet, Project
-from celltally.imaging import display
+from celltally.db.tables import Block, Cell, FormerCell, Image, ImageSet, Project
+from celltally.imaging import cards, display
 from celltally.services import images
+from celltally.storage.blocks import heading_of
 from celltally.storage.folder import DataFolder
 from celltally.storage.outlined import Shape
 
 CROP_SIZE = 192
+COMPARED = 200  # rows of a table that show what is usual in it
 
 
 def crop_png(
     session: Session, folder: DataFolder, project: Project, cell_id: int, outline: bool = True
 ) -> bytes:
     cell, image = images.get_cell(session, project, cell_id)
+    if image.pixels_key is None:
+        return _card_png(session, folder, cell, image)
     pixels = images.stored_pixels(image).load(folder)
     if cell.position is None:
         former = session.get_one(FormerCell, cell.id)
@@ -28,6 +32,17 @@ def crop_png(
         pixels, look(image_set), box, patch if outline else None, side, CROP_SIZE
     )
     return display.as_png(picture)
+
+
+def _card_png(session: Session, folder: DataFolder, cell: Cell, image: Image) -> bytes:
+    block = images.stored_block(session.get_one(Block, image.block_id))
+    row, features = image.first_row + (cell.position or 0), block.features(folder)
+    number, id_ = block.table_row(folder, row)
+    place = "" if (cell.x, cell.y) == (number, 0) else f"at {cell.x:.0f}, {cell.y:.0f}"
+    titles = (f"Row {number:,}", image.name, " ".join(filter(None, (id_ and f"ID {id_}", place))))
+    names = list(map(heading_of, block.columns(folder)))
+    others = features[:: 1 + len(features) // COMPARED]
+    return display.as_png(cards.draw_card(titles, names, features[row], others, CROP_SIZE))
 
 
 def field_png(

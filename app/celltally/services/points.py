@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -43,7 +45,8 @@ def match(
             its_points, cells_at(session, folder, image, its_points), strict=True
         ):
             by_cell[cell].append(point)
-    misses += [(point, "there is no cell at this point") for point in by_cell.pop(None, [])]
+    missed = f"there is no {'single ' * project.from_tables}cell at this point"
+    misses += [(point, missed) for point in by_cell.pop(None, [])]
     agreed = {}
     for cell, on_cell in by_cell.items():
         if cell and len({folded(point.label) for point in on_cell}) == 1:
@@ -60,12 +63,12 @@ def save(
     session: Session, project: Project, points: Sequence[Point], matched: Mapping[int, str]
 ) -> None:
     """Makes every stage that the points name, and labels the matched cells."""
-    stages.add_stages(session, project, _stage_specs(points))
+    stages.add_stages(session, project, stage_specs(points))
     importer = accounts.importer(session)
     labels.record(session, project, importer, matched, more=True, reason="import")
 
 
-def _stage_specs(points: Sequence[Point]) -> list[stages.StageSpec]:
+def stage_specs(points: Sequence[Point]) -> list[stages.StageSpec]:
     specs: dict[str, stages.StageSpec] = {}
     for point in points:
         name = folded(point.label)
@@ -86,6 +89,9 @@ def cells_at(
     present = select(Cell.id, Cell.x, Cell.y).where(Cell.image_id == image.id, Cell.position >= 0)
     rows = session.execute(present.order_by(Cell.position)).all()
     centres = np.array([(x, y) for _, x, y in rows]).reshape(-1, 2)
+    if image.pixels_key is None:
+        yield from _rows_at([row.id for row in rows], centres, points)
+        return
     patches = images.patches(session, folder, image)
     for point in points:
         # A bent cell's centre can lie outside it, and our own exports give centres.
@@ -96,6 +102,26 @@ def cells_at(
         yield None if position is None else rows[position].id
 
 
+def _rows_at(
+    ids: Sequence[int], centres: NDArray[Any], points: Sequence[Point]
+) -> Iterator[int | None]:
+    """A table's cells have no outlines, so a point must be within a pixel of a centre."""
+    from scipy.spatial import KDTree  # slow to import
+
+    places = np.array([(point.x, point.y) for point in points])
+    distances, nearest = KDTree(centres).query(places, 2, p=np.inf, distance_upper_bound=1)
+    index = {str(id_): at for at, id_ in enumerate(ids)}
+    for point, place, (first, second), (at, _) in zip(
+        points, places, distances, nearest, strict=True
+    ):
+        if first < second:
+            yield ids[at]
+        elif point.cell in index and np.abs(centres[index[point.cell]] - place).max() < SAME_PLACE:
+            yield int(point.cell)
+        else:
+            yield None
+
+
 class _ImageFinder:
     """Finds an image by the name of any of its files, with more or fewer folders in front."""
 
@@ -103,7 +129,7 @@ class _ImageFinder:
         self._import_id = import_id
         self._by_leaf: dict[str, list[tuple[Image, str]]] = defaultdict(list)
         for image in session.scalars(select(Image).where(images.in_project(project))):
-            for name in {image.name, *image.files}:
+            for name in {image.name, *image.files} - {""}:
                 for spelling in {folded(name), folded(name).removesuffix(_suffix(name))}:
                     self._by_leaf[spelling.rpartition("/")[2]].append((image, spelling))
 

@@ -16,6 +16,8 @@ REASON_LENGTH = 300
 
 def flags(session: Session, project: Project) -> dict[int, list[str]]:
     """By image id, for the flagged images only. A flag excludes nothing."""
+    if project.from_tables:
+        return {}
     columns = select(Image.set_id, Image.id, Image.quality, Image.cell_count)
     sets = defaultdict(list)
     for set_id, *field in session.execute(columns.where(images.in_project(project))):

@@ -13,7 +13,7 @@ from celltally.db.tables import Image, ImageSet, Project
 from celltally.errors import InputError
 from celltally.imaging.segmentation.choices import Choices
 from celltally.services import jobs, reviews
-from celltally.services.images import in_project, stored_pixels
+from celltally.services.images import in_project, need_pixels, stored_pixels
 from celltally.storage.outlined import SetSample
 
 SAMPLE_PIXELS = 16_000_000
@@ -50,6 +50,7 @@ def apply(session: Session, project: Project, new: Choices, replace_edited: bool
 
 
 def change(session: Session, project: Project, new: Choices) -> None:
+    need_pixels(project)
     check_channel(project, new)
     project = session.get_one(Project, project.id)
     project.segmentation = asdict(new)

@@ -74,6 +74,8 @@ def download(
     session: Session, folder: DataFolder, project: Project, export: Export, name: str | None
 ) -> Download:
     """From the snapshot of this name, or with None from the project as it is now."""
+    if export.what.endswith("masks"):
+        images.need_pixels(project)
     if name is None:
         results = Results(session, folder, project)
         export = export.among(results.stage_names)

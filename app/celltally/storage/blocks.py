@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.patches import Patches
-from celltally.storage.folder import DataFolder
+from celltally.storage.folder import DataFolder, Pieces
 
+# Before a table's headings. The learners read meaning into the way that a name begins.
+TABLE = "table."
 CELL_RECORD = np.dtype(
     [
         ("number", "<i8"),
@@ -54,6 +56,15 @@ class StoredBlock:
     def columns(self, folder: DataFolder) -> tuple[str, ...]:
         return _load_columns(folder, self.columns_key)
 
+    def table_row(self, folder: DataFolder, row: int) -> tuple[int, str]:
+        """Which of its table's rows this was, counting from 1, and the id that it had there."""
+        number, id_ = (folder.array("blocks", self.key, name)[row] for name in ("rows", "ids"))
+        return int(number), id_.decode(errors="ignore")
+
+    def row_hashes(self, folder: DataFolder) -> NDArray[np.uint64]:
+        """Of a table's features, by which the same cells are known when they come again."""
+        return folder.array("blocks", self.key, "hashes")
+
     def patches(self, folder: DataFolder, first_row: int, count: int) -> Patches:
         cells = self.cells(folder)[first_row : first_row + count]
         codes = folder.array("blocks", self.key, "outlines")
@@ -70,6 +81,30 @@ def save_block(
         "features": np.concatenate([image.features for image in images]),
     }
     return StoredBlock(folder.save_arrays("blocks", arrays), _save_columns(folder, columns))
+
+
+def save_table_block(
+    folder: DataFolder,
+    headings: Sequence[str],
+    features: Pieces,
+    rows: NDArray[Any],
+    ids: NDArray[np.bytes_],
+    positions: NDArray[np.float64],
+    hashes: NDArray[np.uint64],
+) -> StoredBlock:
+    """Cells with no outlines. They are numbered by their ids, or failing that by their rows."""
+    records = np.zeros(len(rows), CELL_RECORD)
+    numbered = np.char.isdigit(ids).all() and ids.itemsize < 10
+    records["number"] = ids.astype(np.int64) if numbered else rows
+    records["x"], records["y"] = np.round(positions, 2).T
+    arrays = {"cells": records, "rows": rows, "ids": ids, "hashes": hashes}
+    key = folder.save_arrays("blocks", {**arrays, "features": features})
+    return StoredBlock(key, _save_columns(folder, [TABLE + heading for heading in headings]))
+
+
+def heading_of(column: str) -> str:
+    """A feature's name as people know it."""
+    return column.removeprefix(TABLE)
 
 
 def save_descriptions(folder: DataFolder, values: NDArray[np.float16]) -> str:

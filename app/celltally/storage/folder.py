@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,20 @@ Shelf = Literal[
 
 def new_key() -> str:
     return uuid.uuid4().hex
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """An array that is too large to hold, as runs of its rows."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    rows: Iterable[NDArray[Any]]
+
+    def save(self, file: BinaryIO) -> None:
+        header = {"descr": self.dtype.str, "fortran_order": False, "shape": self.shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(piece.tobytes() for piece in self.rows)
 
 
 @dataclass(frozen=True)
@@ -56,13 +70,16 @@ class DataFolder:
         with self._staged(shelf, key) as path, _durable(path) as file:
             yield file
 
-    def save_arrays(self, shelf: Shelf, arrays: Mapping[str, NDArray[Any]]) -> str:
+    def save_arrays(self, shelf: Shelf, arrays: Mapping[str, NDArray[Any] | Pieces]) -> str:
         key = new_key()
         with self._staged(shelf, key) as path:
             path.mkdir()
             for name, array in arrays.items():
                 with _durable(path / f"{name}.npy") as file:
-                    np.save(file, array, allow_pickle=False)
+                    if isinstance(array, Pieces):
+                        array.save(file)
+                    else:
+                        np.save(file, array, allow_pickle=False)
             _sync_directory(path)
         return key
 

@@ -1,10 +1,12 @@
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, get_args
 
 from anyio import from_thread
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
+from celltally.formats import feature_tables
+from celltally.formats.column_roles import Role
 from celltally.services import imports
 from celltally.storage.folder import new_key
 from celltally.web.access import AsManager, AsViewer, Reader, RowId, SignedIn, Site
@@ -15,7 +17,13 @@ router = APIRouter()
 RAW_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
-class NewImport(BaseModel):
+class Picks(BaseModel):
+    columns: dict[str, Role] = Field(
+        {}, description="Of a feature table, by heading. The other columns are recognised."
+    )
+
+
+class NewImport(Picks):
     folder: str | None = Field(
         None, max_length=4_096, description="On the server, under CELLTALLY_IMPORT_ROOTS."
     )
@@ -30,6 +38,18 @@ class NoteAnswer(Answer):
     kind: str
     name: str
     message: str
+
+
+class ColumnAnswer(Answer):
+    name: str
+    role: Role
+    reason: str = Field(description="Why it is ignored.")
+    examples: list[str]
+
+
+class ColumnList(Answer):
+    columns: list[ColumnAnswer]
+    roles: tuple[str, ...] = get_args(Role)
 
 
 class ImportAnswer(Answer):
@@ -74,9 +94,34 @@ def upload_file(
         imports.add_upload(session, project, import_id, file_name, role, key)
 
 
+@router.get("/imports/{import_id}/columns")
+def list_columns(
+    import_id: RowId,
+    file_name: Annotated[str, Query(alias="file", max_length=1_000)],
+    project: AsManager,
+    session: Reader,
+    site: Site,
+) -> ColumnList:
+    """What each column of an uploaded feature table would be taken for, by its first rows."""
+    path = site.folder.path("uploads", imports.uploaded(session, project, import_id, file_name).key)
+    options = imports.get_import(session, project, import_id).options
+    found = feature_tables.preview(path, imports.ImportOptions(**options).columns)
+    return ColumnList(
+        columns=[
+            ColumnAnswer(name=c.name, role=c.role, reason=c.reason, examples=examples)
+            for c, examples in found
+        ]
+    )
+
+
 @router.post("/imports/{import_id}/start", status_code=202)
-def start_import(import_id: RowId, project: AsManager, site: Site) -> JobAnswer:
+def start_import(
+    import_id: RowId, project: AsManager, site: Site, body: Picks | None = None
+) -> JobAnswer:
+    """`columns` replaces those that the import was begun with."""
     with site.database.write() as session:
+        if body and body.columns:
+            imports.pick_columns(session, project, import_id, body.columns)
         return JobAnswer.model_validate(imports.start(session, project, import_id))
 
 

@@ -4,8 +4,9 @@ from sqlalchemy import delete, select
 
 from celltally.db.tables import Import, ImportNote, Upload
 from celltally.errors import InputError
-from celltally.services import jobs
-from celltally.services.imports import ImportOptions
+from celltally.services import imports, jobs
+from celltally.services.imports import ImportOptions, Note
+from celltally.services.tables import NOT_BOTH
 from celltally.worker.importing.cells import find_cells
 from celltally.worker.importing.channels import settle_channels
 from celltally.worker.importing.files import drop_unfinished, read_sources
@@ -13,8 +14,15 @@ from celltally.worker.importing.plate_maps import lay_out
 from celltally.worker.importing.plates import name_plate, separate_plates
 from celltally.worker.importing.points import import_points
 from celltally.worker.importing.sets import sort_into_sets
-from celltally.worker.importing.sources import list_sources
+from celltally.worker.importing.sources import Sources, list_sources
+from celltally.worker.importing.tables import import_table
 from celltally.worker.run import Run
+
+BESIDE_IMAGES = "It was not imported: a project holds images or feature tables, not both."
+NOTHING = (
+    "No images were found. celltally reads TIFF, PNG, JPEG and BMP. "
+    "For a feature table, give the file itself and not its folder."
+)
 
 
 def run_import(run: Run) -> None:
@@ -27,20 +35,9 @@ def run_import(run: Run) -> None:
     run.begin_step("Listing files")
     sources = list_sources(run.folder, options, uploads)
     if not sources:
-        raise InputError("No images were found. celltally reads TIFF, PNG, JPEG and BMP.")
-    read_sources(run, request.id, sources.grouping, options)
-    try:
-        if options.plate:
-            name_plate(run, request.id, options.plate)
-        settle_channels(run, request.id, options.nucleus_channel)
-    except InputError:
-        drop_unfinished(run, keep=None)
-        raise
-    if not options.plate:
-        separate_plates(run, request.id)
-    sort_into_sets(run, request.id)
-    find_cells(run, request.id, sources.masks)
-    drop_unfinished(run, keep=None)
+        raise InputError(NOTHING)
+    _import_images(run, request.id, sources, options)
+    _import_tables(run, request.id, sources, options)
     lay_out(run, request.id, sources, options.plate)
     for file in sources.labels:
         import_points(run, request.id, file)
@@ -49,3 +46,38 @@ def run_import(run: Run) -> None:
         run.finish(session, then=jobs.enqueue(session, run.project(session), "train"))
     for upload in uploads:
         run.folder.remove("uploads", upload.key)
+
+
+def _import_images(run: Run, import_id: int, sources: Sources, options: ImportOptions) -> None:
+    with run.write() as session:
+        if run.project(session).from_tables:
+            names = [field.name for field in sources.grouping.fields]
+            names += [file.name for files in sources.masks.values() for file in files]
+            notes = [Note("failed", name, NOT_BOTH) for name in names]
+            notes += [Note("failed", *problem) for problem in sources.grouping.problems]
+            notes += [Note("skipped", *remark) for remark in sources.grouping.skipped]
+            return imports.add_notes(session, import_id, notes)
+    read_sources(run, import_id, sources.grouping, options)
+    try:
+        if options.plate:
+            name_plate(run, import_id, options.plate)
+        settle_channels(run, import_id, options.nucleus_channel)
+    except InputError:
+        drop_unfinished(run, keep=None)
+        raise
+    if not options.plate:
+        separate_plates(run, import_id)
+    sort_into_sets(run, import_id)
+    find_cells(run, import_id, sources.masks)
+    return drop_unfinished(run, keep=None)
+
+
+def _import_tables(run: Run, import_id: int, sources: Sources, options: ImportOptions) -> None:
+    """Beside images it is no failure: `folder/*` also names the notes and the plate map."""
+    if sources.grouping.fields:
+        with run.write() as session:
+            notes = (Note("note", file.name, BESIDE_IMAGES) for file in sources.tables)
+            imports.add_notes(session, import_id, notes)
+    else:
+        for file in sources.tables:
+            import_table(run, import_id, file, options)

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from celltally.compute.reading import ReadBatch, ReadImage, read_fields
 from celltally.db.batches import weighed_batches
-from celltally.db.tables import Image, ImageSet
+from celltally.db.tables import Cell, Image, ImageSet
 from celltally.formats.fields import FieldFiles, Grouping
 from celltally.services import imports, samples
 from celltally.services.imports import ImportOptions, Note
@@ -30,6 +30,11 @@ def drop_unfinished(run: Run, keep: int | None) -> None:
     """Forget the images that an import read and never measured, except those of import `keep`."""
     with run.write() as session:
         unfinished = delete(Image).filter_by(project_id=run.job.project_id, block_id=None)
+        of_tables = select(Image.id).filter_by(
+            project_id=run.job.project_id, block_id=None, pixels_key=None
+        )
+        for column in (Cell.image_id, Image.id):  # a table that was begun is begun again
+            session.execute(delete(column.class_).where(column.in_(of_tables)))
         keys = set(
             session.scalars(unfinished.where(Image.import_id != keep).returning(Image.pixels_key))
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from celltally.db.tables import Upload
 from celltally.formats.fields import Grouping, SourceFile, find_files, group_fields
+from celltally.formats.long_tables import is_table
 from celltally.formats.masks import MaskKind, has_mask_suffix
 from celltally.services.imports import ImportOptions, UploadRole
 from celltally.storage.folder import DataFolder
@@ -19,10 +20,11 @@ class Sources:
     labels: list[SourceFile]
     masks: dict[MaskKind, list[SourceFile]]  # only the kinds that were given
     plate_maps: list[SourceFile]
+    tables: list[SourceFile]  # of features
 
     def __bool__(self) -> bool:
         images = self.grouping.fields or self.grouping.problems
-        return bool(images or self.labels or self.masks or self.plate_maps)
+        return bool(images or self.tables or self.labels or self.masks or self.plate_maps)
 
 
 def list_sources(folder: DataFolder, options: ImportOptions, uploads: Sequence[Upload]) -> Sources:
@@ -43,10 +45,25 @@ def list_sources(folder: DataFolder, options: ImportOptions, uploads: Sequence[U
     found = [file for file in find_files(options.paths) if file.path not in mask_paths]
     root = options.within
     outside = {file for file in found if root and not file.path.resolve().is_relative_to(root)}
-    grouping = group_fields([file for file in found if file not in outside] + uploaded("image"))
+    files = [file for file in found if file not in outside] + uploaded("image")
+    grouping = group_fields(files)
     grouping.problems.extend((file.name, OUTSIDE) for file in outside)
     labels = _given(options.labels) + uploaded("labels")
-    return Sources(grouping, labels, masks, _given(options.plate_map) + uploaded("plate_map"))
+    tables = _tables_among(files, options, uploaded("image"))
+    names = {file.name for file in tables}
+    grouping.skipped[:] = [remark for remark in grouping.skipped if remark[0] not in names]
+    plate_maps = _given(options.plate_map) + uploaded("plate_map")
+    return Sources(grouping, labels, masks, plate_maps, tables + uploaded("table"))
+
+
+def _tables_among(
+    files: Sequence[SourceFile], options: ImportOptions, uploads: Sequence[SourceFile]
+) -> list[SourceFile]:
+    """Only those that were named: CellProfiler's folder has a table for each part of a cell."""
+    named = {*options.paths, *(file.path for file in uploads if "/" not in file.name)}
+    others = {path.resolve() for path in (options.labels, options.plate_map) if path}
+    tables = (file for file in files if file.path in named and is_table(file.name))
+    return [file for file in tables if file.path.resolve() not in others]
 
 
 def _given(path: Path | None) -> list[SourceFile]:
