@@ -53,7 +53,7 @@ class TrainingSet:
 @dataclass(frozen=True)
 class ViewScore:
     name: str
-    weight: float
+    weight: float  # its share of the evidence
     accuracy: float  # alone, on held-out labels
 
 
@@ -117,4 +117,8 @@ def score_views(
     """From (views, cells, stages) held-out log probabilities; NaN where a view is missing."""
     hits = (opinions.argmax(axis=2) == truth) & ~np.isnan(opinions[:, :, 0])
     seen = np.maximum(np.count_nonzero(~np.isnan(opinions[:, :, 0]), axis=1), 1)
-    return list(map(ViewScore, names, map(float, weights), (hits.sum(axis=1) / seen).tolist()))
+    # A view that speaks louder has more say at the same exponent.
+    loudness = np.nansum(opinions.std(axis=2), axis=1) / seen
+    say = np.asarray(weights[: len(names)]) * loudness + 1e-12
+    accuracy = hits.sum(axis=1) / seen
+    return list(map(ViewScore, names, (say / say.sum()).tolist(), accuracy.tolist()))

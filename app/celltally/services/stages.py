@@ -147,6 +147,18 @@ def parents(stages: Sequence[Stage]) -> set[int]:
     return {stage.parent_id for stage in stages if stage.parent_id}
 
 
+def nested(
+    stages: Sequence[Stage], parent_id: int | None = None, depth: int = 0
+) -> list[tuple[int, int]]:
+    """Each stage's index and depth, with sub-stages right after their parent."""
+    return [
+        entry
+        for index, stage in enumerate(stages)
+        if stage.parent_id == parent_id
+        for entry in [(index, depth), *nested(stages, stage.id, depth + 1)]
+    ]
+
+
 def unpredictable(stages: Sequence[Stage], model: Model | None) -> list[Stage]:
     """The stages that the model has seen no example of."""
     return without_examples(stages, set(model.stage_ids if model else ()))

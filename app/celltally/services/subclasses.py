@@ -21,8 +21,8 @@ GROUPS = range(2, 9)
 
 @dataclass(frozen=True)
 class Group:
-    share: float  # of the stage's cells. Groups may overlap
-    cells: list[int]  # the most typical first; none is in two groups
+    share: float  # of the stage's cells
+    cells: list[int]  # the most typical first
 
 
 def find(
@@ -40,13 +40,15 @@ def find(
     points = looks(catalogue.features(folder, ordinals, catalogue.columns(folder)))
     clusters = soft_clusters(points, count, seed=project.seed)
     distances = squared_distances(points, np.array([cluster.mean for cluster in clusters]))
+    for number, cluster in enumerate(clusters):  # a cell in two is shown in the nearer
+        distances[np.setdiff1d(np.arange(len(points)), cluster.members), number] = np.inf
     groups = []
-    for number, cluster in enumerate(clusters):
-        own = cluster.members[distances[cluster.members].argmin(axis=1) == number]
+    for number in range(len(clusters)):
+        own = np.flatnonzero(distances.argmin(axis=1) == number)
         typical = ordinals[own[np.argsort(distances[own, number])][:SHOWN]]
         cells = images.cell_ids(session, catalogue, typical)
-        groups.append(Group(len(cluster.members) / len(points), cells))
-    return [group for group in groups if group.cells]
+        groups.append(Group(len(own) / len(points), cells))
+    return sorted((group for group in groups if group.cells), key=lambda group: -group.share)
 
 
 def name_groups(

@@ -115,8 +115,8 @@ def test_counts_show_sub_stages_once_and_leave_out_what_is_not_a_cell(lab):
     lab.label(cells[:11], lambda _: next(given))
     assert [row[:2] + row[3:5] for row in table(page(lab, "counts"), "whole-project")] == [
         ["rest", "62.5%", "5", "5"],
-        ["mitosis with its sub-stages", "37.5%", "3", ""],
-        ["mitosis with no sub-stage given", "", "1", "1"],
+        ["mitosis in all", "37.5%", "3", "3 labelled or sure at this level"],
+        ["no sub-stage given", "", "1", "1"],
         ["anaphase", "25.0%", "2", "2"],
         ["No stage yet", "", str(len(cells) - 11), ""],
         ["All cells", "", str(len(cells) - 3), "8"],

@@ -24,6 +24,10 @@ class Standing:
     learning: bool
     stopped: Job | None  # the latest learning, if it failed or was cancelled
 
+    @property
+    def nested(self) -> list[tuple[int, int]]:
+        return stages.nested(self.stages)
+
 
 def standing(session: Session, folder: DataFolder, project: Project) -> Standing:
     summary = projects.summarise(session, project)
