@@ -12,10 +12,11 @@ from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from celltally.learning.hierarchical import components
 from celltally.learning.hierarchical.clustering import Cluster, soft_clusters
+from celltally.learning.hierarchical.components import fit_with_unseen, training_shares
 from celltally.learning.hierarchical.default_learners import DefaultComponent, DefaultSuper
 from celltally.learning.hierarchical.error_classifier import fit_error_classifier
+from celltally.learning.hierarchical.folds import NEVER, deal_folds
 from celltally.learning.hierarchical.member import Member, Trainer
 from celltally.learning.hierarchical.ranking import rank_clusters, ranked_vote
 from celltally.learning.hierarchical.reduced_features import default_count, reduced_features
@@ -56,7 +57,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     n_subclasses : int, default=2
         The most sub-classes to look for in a class, if `fit` is given none. 1 looks for none.
     n_features : int, default=None
-        The size of the reduced feature set. By default a quarter of the columns, and at least 64.
+        The size of the reduced feature set. By default a quarter of the columns, and at least 100.
     error_classifier : bool, default=True
         Whether to train one more component on the others' mistakes.
     border : int, default=2
@@ -153,8 +154,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         points = self._space(features)
         self.subclasses_ = self._relabel(classes, points, subclasses)
         shares = self._fit_clusters(table, points)
-        features = self._fit_components(features, shares)
-        self._fit_combination(features, shares, self._ranks(points))
+        features = self._reduce(features, shares)
+        self._fit_levels(features, shares, self._ranks(points))
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -200,26 +201,23 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         self._centroids = np.array([cluster.mean for cluster in found])
         self.clusters_ = [Cluster.of(table, cluster.members) for cluster in found]
         near = rank_clusters(points, self._centroids)[:, : self.border]
-        return components.training_shares(found, near)
+        return training_shares(found, near)
 
     def _trainer(self) -> Trainer:
         learner = DefaultComponent() if self.component is None else self.component
         return Trainer(learner, len(self.subclasses_.parents), self._seed, self.n_jobs)
 
-    def _fit_components(self, features: Matrix, shares: list[Indices]) -> Matrix:
-        """Both rounds. Gives the reduced features."""
-        trainer, targets = self._trainer(), self.subclasses_.labels
-        count = self.n_features or default_count(features.shape[1])
-        self.features_ = reduced_features(trainer, features, targets, shares, count)
-        reduced = features.take(self.features_, axis=1)
-        self.components_ = components.Components.fit(trainer, reduced, targets, shares)
-        return reduced
-
-    def _fit_combination(self, features: Matrix, shares: list[Indices], ranks: Indices) -> None:
+    def _reduce(self, features: Matrix, shares: list[Indices]) -> Matrix:
         trainer, fine = self._trainer(), self.subclasses_.labels
-        folds = components.deal_folds(fine, self._seed)
-        outputs = components.unseen_outputs(trainer, features, fine, shares, ranks, folds)
-        features, fine = features[folds != components.NEVER], fine[folds != components.NEVER]
+        count = self.n_features or default_count(features.shape[1])
+        self.features_ = reduced_features(trainer, features, fine, shares, count)
+        return features.take(self.features_, axis=1)
+
+    def _fit_levels(self, features: Matrix, shares: list[Indices], ranks: Indices) -> None:
+        trainer, fine = self._trainer(), self.subclasses_.labels
+        folds = deal_folds(fine, self._seed)
+        self.components_, outputs = fit_with_unseen(trainer, features, fine, shares, ranks, folds)
+        features, fine = features[folds != NEVER], fine[folds != NEVER]
         inputs = self._inputs(features, outputs, self._fit_errors(features, fine, outputs))
         targets = fine if self.target == "subclass" else self.subclasses_.parents[fine]
         self.super_classifier_ = Level.fit(self._levels(targets), inputs, features, targets)

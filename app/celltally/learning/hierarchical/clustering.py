@@ -16,8 +16,9 @@ from scipy.spatial.distance import cdist
 Floats = NDArray[np.float64]
 Masks = NDArray[np.bool_]
 LANDMARKS = 1_000  # the most points in the graph; the others follow their nearest
-REGIONS = 25  # the default threshold gives a typical point one in so many as its neighbours
+REGIONS = 25  # the default threshold gives a point in a dense part one in so many as neighbours
 ENOUGH_OVERLAP = 0.3  # of the smaller one's points
+APART = 0.2  # added to every overlap, so that any number of clusters can be reached
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +57,8 @@ def soft_clusters(
     regions = dense_regions(graph, compactness, association, min_size)
     if not regions.shape[0]:
         return [Cluster.of(every, np.arange(len(every)))]
-    merged = _merge(_distinct(regions), graph, landmarks, n_clusters)
-    clustered = np.flatnonzero(merged.any(axis=0))
-    nearest = clustered[KDTree(landmarks[clustered]).query(every)[1]]
-    clusters = [Cluster.of(every, np.flatnonzero(mask[nearest])) for mask in merged]
+    merged = _merge(_spread(_distinct(regions), landmarks, landmarks), landmarks, n_clusters)
+    clusters = [Cluster.of(every, np.flatnonzero(m)) for m in _spread(merged, landmarks, every)]
     return sorted(clusters, key=lambda cluster: -len(cluster.members))
 
 
@@ -101,7 +100,7 @@ def dense_regions(
 def _threshold(tree: KDTree, n_clusters: int | None) -> float:
     """Many clusters need many regions, and so a smaller threshold."""
     neighbours = max(tree.n // max(REGIONS, 3 * (n_clusters or 0)), 5)
-    return float(np.median(tree.query(tree.data, [min(neighbours, tree.n)])[0]))
+    return float(np.quantile(tree.query(tree.data, [min(neighbours, tree.n)])[0], 0.25))
 
 
 def _distinct(regions: csr_array) -> Masks:
@@ -115,33 +114,29 @@ def _distinct(regions: csr_array) -> Masks:
     return np.asarray(regions[kept].toarray(), bool)
 
 
-def _merge(masks: Masks, graph: csr_array, points: Floats, n_clusters: int | None) -> Masks:
+def _spread(masks: Masks, clustered: Floats, points: Floats) -> Masks:
+    """Each of the points joins the clusters of the nearest point that is in any."""
+    inside = np.flatnonzero(masks.any(axis=0))
+    return masks[:, inside[KDTree(clustered[inside]).query(points)[1]]]
+
+
+def _merge(masks: Masks, points: Floats, n_clusters: int | None) -> Masks:
     while len(masks) > (n_clusters or 1):
         weights = masks.astype(float)
-        scores = _kinship(weights, graph, points) if n_clusters else _overlap(weights)
-        np.fill_diagonal(scores, -np.inf)
-        kept, gone = np.unravel_index(scores.argmax(), scores.shape)
-        if not n_clusters and scores[kept, gone] < ENOUGH_OVERLAP:
+        sizes = weights.sum(axis=1)
+        overlap = weights @ weights.T / np.minimum.outer(sizes, sizes)
+        costs = _added_variance(weights, points) / (overlap + APART) if n_clusters else -overlap
+        np.fill_diagonal(costs, np.inf)
+        kept, gone = np.unravel_index(costs.argmin(), costs.shape)
+        if not n_clusters and overlap[kept, gone] < ENOUGH_OVERLAP:
             break
         masks[kept] |= masks[gone]
         masks = np.delete(masks, gone, axis=0)
     return masks
 
 
-def _overlap(masks: Floats) -> Floats:
+def _added_variance(masks: Floats, points: Floats) -> Floats:
+    """Of merging each pair. By overlap alone, the densest cluster would swallow the rest."""
     sizes = masks.sum(axis=1)
-    return np.asarray(masks @ masks.T / np.minimum.outer(sizes, sizes))
-
-
-def _kinship(masks: Floats, graph: csr_array, points: Floats) -> Floats:
-    """How much two clusters overlap and touch, for their edges, so that none swallows the rest.
-
-    Once no two touch, the nearest and smallest come first.
-    """
-    reach = (graph @ masks.T).T
-    edges, sizes = reach.sum(axis=1), masks.sum(axis=1)
-    touching = reach @ masks.T / np.outer(edges, edges)
-    if np.triu(touching, 1).any():
-        return np.asarray(touching)
     means = masks @ points / sizes[:, None]
-    return np.asarray(-cdist(means, means, "sqeuclidean") / np.add.outer(1 / sizes, 1 / sizes))
+    return np.asarray(cdist(means, means, "sqeuclidean") / np.add.outer(1 / sizes, 1 / sizes))

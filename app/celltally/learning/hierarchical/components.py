@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.learning.hierarchical.clustering import Cluster
+from celltally.learning.hierarchical.folds import NEVER
 from celltally.learning.hierarchical.member import Member, Trainer
 
 Matrix = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-FOLDS = 3
-MOST_HELD_OUT = 16_000  # bounds the cost of all that is trained on the components' outputs
-NEVER = -1  # the fold of a cell that is not held out
+NEGLIGIBLE = 0.1  # a share of held-out cells that is not worth fitting again for
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,32 +47,20 @@ def training_shares(clusters: Sequence[Cluster], ranks: Indices) -> list[Indices
     ]
 
 
-def deal_folds(targets: Indices, seed: int, most: int = MOST_HELD_OUT) -> Indices:
-    """Folds with even shares of each target. A large table needs only some of them held out."""
-    order = np.random.default_rng(seed).permutation(len(targets))
-    order = order[np.argsort(targets[order], kind="stable")]
-    count = max(FOLDS, len(targets) // most)
-    folds = np.empty(len(targets), np.intp)
-    folds[order] = np.arange(len(targets)) % count
-    # One cell of each target is always held out, so that the super-classifier meets them all.
-    folds[folds >= max(count * most // len(targets), 1)] = NEVER
-    firsts = order[np.unique(targets[order], return_index=True)[1]]
-    folds[firsts] = np.maximum(folds[firsts], 0)
-    return folds
-
-
-def unseen_outputs(
+def fit_with_unseen(
     trainer: Trainer,
     X: Matrix,
     targets: Indices,
     shares: Sequence[Indices],
     ranks: Indices,
     folds: Indices,
-) -> Floats:
-    """As `Components.outputs`, for the cells that are in a fold, from copies fitted without it."""
+) -> tuple[Components, Floats]:
+    """The components, and outputs for the cells that are in a fold from ones fitted without it."""
     held = folds[folds != NEVER]
     outputs = np.empty((len(held), ranks.shape[1], trainer.count))
     for fold in np.unique(held):
         copies = Components.fit(trainer, X, targets, [rows[folds[rows] != fold] for rows in shares])
         outputs[held == fold] = copies.outputs(X[folds == fold], ranks[folds == fold])
-    return outputs
+    if len(held) < NEGLIGIBLE * len(folds):
+        return copies, outputs
+    return Components.fit(trainer, X, targets, shares), outputs

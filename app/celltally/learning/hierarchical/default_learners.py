@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from celltally.learning.bayes_combiner import equation_4
-from celltally.learning.hierarchical.forest import Forest
+from celltally.learning.hierarchical.folds import unseen_probabilities
+from celltally.learning.hierarchical.forest import Forest, importances
+from celltally.learning.hierarchical.oblique import Oblique, discriminant_axes
 from celltally.learning.hierarchical.ridge import Ridge
 from celltally.learning.view_weights import fit_weights
 
 Matrix = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-COMPONENT_TREES = 12
-KERNEL_SHARE = 0.3
-SUPER_TREES = 60
+COMPONENT_TREES = (8, 20)  # the fewest and the most; one for 80 cells
+KERNEL_SHARE = 0.15
+SUPER_TREES = (50, 100)
 SUPER_SHARE = 0.7
+AXES_CELLS = 20  # for each feature; with fewer, axes fit noise and flatter the trees' unseen votes
 SMOOTHING = 0.01  # no vote says "impossible"
 EXPECTED_WEIGHTS = (0.3, 0.4, 0.4)  # of the vote, the trees and the kernel, while cells are few
 
@@ -33,12 +36,16 @@ class DefaultComponent(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Matrix, y: Indices) -> Self:
         self.classes_ = np.unique(y)
-        self.forest_ = Forest(COMPONENT_TREES, random_state=self.random_state).fit(X, y)
+        axes = discriminant_axes(X, y)
+        self.oblique_ = Oblique.of(importances(X, y, self.random_state), self.random_state, axes)
+        self.forest_ = Forest(_trees(X, COMPONENT_TREES), 1, self.random_state).fit(
+            self.oblique_(X), y
+        )
         self.ridge_ = Ridge(self.random_state).fit(X, y)
         return self
 
     def predict_proba(self, X: Matrix) -> Floats:
-        trees, kernel = self.forest_.predict_proba(X), self.ridge_.predict_proba(X)
+        trees, kernel = self.forest_.predict_proba(self.oblique_(X)), self.ridge_.predict_proba(X)
         return (1 - KERNEL_SHARE) * trees + KERNEL_SHARE * kernel
 
     def predict(self, X: Matrix) -> Indices:
@@ -46,7 +53,7 @@ class DefaultComponent(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        return self.forest_.feature_importances_
+        return self.forest_.feature_importances_[: len(self.oblique_.directions)]
 
 
 class DefaultSuper(ClassifierMixin, BaseEstimator):
@@ -63,9 +70,13 @@ class DefaultSuper(ClassifierMixin, BaseEstimator):
     def fit(self, X: Matrix, y: Indices) -> Self:
         self.classes_, counts = np.unique(y, return_counts=True)
         self.log_priors_ = np.log(counts / len(y))
-        self.forest_ = Forest(SUPER_TREES, SUPER_SHARE, self.random_state).fit(X, y)
-        self.ridge_ = Ridge(self.random_state)
-        kernel = self.ridge_.fit_unseen(X[:, -self.n_features :], y)
+        features, seed = X[:, -self.n_features :], self.random_state
+        self.oblique_ = _super_columns(features, y, X.shape[1] - self.n_features, seed)
+        self.forest_ = Forest(_trees(X, SUPER_TREES), SUPER_SHARE, seed).fit(self.oblique_(X), y)
+        self.ridge_ = Ridge(seed).fit(features, y)
+        kernel = unseen_probabilities(
+            lambda X, y: Ridge(seed).fit(X, y).predict_proba, features, y, seed
+        )
         opinions, known = self._opinions(X, self.forest_.unseen_, kernel), counts[y] > 1
         expected = np.array(EXPECTED_WEIGHTS)
         self.weights_ = fit_weights(opinions[:, known], self.log_priors_, y[known], expected)
@@ -73,9 +84,21 @@ class DefaultSuper(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Matrix) -> Floats:
         kernel = self.ridge_.predict_proba(X[:, -self.n_features :])
-        opinions = self._opinions(X, self.forest_.predict_proba(X), kernel)
+        opinions = self._opinions(X, self.forest_.predict_proba(self.oblique_(X)), kernel)
         return np.exp(equation_4(opinions, self.log_priors_, self.weights_))
 
     def _opinions(self, X: Matrix, trees: Floats, kernel: Floats) -> Floats:
         votes = np.stack([X[:, : len(self.classes_)], trees, kernel]) + SMOOTHING
         return np.asarray(np.log(votes / votes.sum(axis=2, keepdims=True)))
+
+
+def _trees(X: Matrix, bounds: tuple[int, int]) -> int:
+    return int(np.clip(len(X) // 80, *bounds))
+
+
+def _super_columns(features: Matrix, y: Indices, before: int, seed: int) -> Oblique:
+    """Mixtures of the features only, which have so many other columns before them."""
+    many = len(features) >= AXES_CELLS * features.shape[1]
+    axes = [discriminant_axes(features, y)] if many else []
+    own = Oblique.of(importances(features, y, seed), seed, *axes)
+    return Oblique(np.pad(own.directions, ((before, 0), (0, 0))))

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.learning.hierarchical.components import FOLDS, unseen_outputs
+from celltally.learning.hierarchical.components import fit_with_unseen
+from celltally.learning.hierarchical.folds import FOLDS
 from celltally.learning.hierarchical.member import Member, Trainer
 
 Matrix = NDArray[np.float32]
@@ -19,5 +20,5 @@ def fit_error_classifier(
     rng = np.random.default_rng(trainer.seed)
     mistakes = rng.permutation(np.flatnonzero(wrong))[:MOST_CELLS]
     folds, only = rng.permutation(len(X)) % FOLDS, np.zeros((len(X), 1), np.intp)
-    unseen = unseen_outputs(trainer, X, targets, [mistakes], only, folds)[:, 0]
-    return trainer.fit(X[mistakes], targets[mistakes]), unseen
+    fitted, unseen = fit_with_unseen(trainer, X, targets, [mistakes], only, folds)
+    return fitted.members[0], unseen[:, 0]

@@ -47,6 +47,12 @@ class Forest:
         return np.asarray(np.mean([t.compute_feature_importances() for t, _ in self.trees_], 0))
 
 
+def importances(X: Matrix, y: Indices, seed: int, trees: int = 2) -> Floats:
+    """A quick look at which columns matter."""
+    rows = np.random.default_rng(seed).permutation(len(X))[:2_000]
+    return Forest(trees, 1, seed).fit(X[rows], y[rows]).feature_importances_
+
+
 def _grow(X: Matrix, targets: Floats, rng: np.random.RandomState) -> tuple[Any, Matrix]:
     # Squared error on one-hot targets is Gini impurity. That tree starts sooner but grows slower.
     small = len(X) < 1_000

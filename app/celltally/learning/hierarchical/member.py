@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
+from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.parallel import Parallel, delayed
 
 Matrix = NDArray[np.float32]
@@ -29,7 +30,7 @@ class Member:
     def __call__(self, X: Matrix) -> Floats:
         outputs = np.zeros((len(X), self.count))
         if not len(X) or not len(self.seen):
-            return outputs
+            return outputs + 1 / self.count
         if hasattr(self.estimator, "predict_proba"):
             outputs[:, self.seen] = np.nan_to_num(self.estimator.predict_proba(X))
         else:
@@ -52,7 +53,16 @@ class Trainer:
             return Member(None, seen, self.count)
         learnable = len(seen) > 1 and len(X) >= FEWEST_CELLS
         learner = self._seeded(place) if learnable else DummyClassifier()
-        return Member(learner.fit(X, codes), seen, self.count)
+        try:
+            return Member(learner.fit(X, codes), seen, self.count)
+        except InvalidParameterError:
+            raise
+        except ValueError:
+            # A cluster has stray cells of other targets, too few for a learner that makes folds.
+            common = np.bincount(codes)[codes] >= FEWEST_CELLS
+            if common.all():
+                raise
+            return self.fit(X[common], targets[common], place)
 
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         # Threads share the table, and trees and BLAS release the interpreter's lock.

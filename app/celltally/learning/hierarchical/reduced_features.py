@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.learning.hierarchical.components import Components
-from celltally.learning.hierarchical.forest import Forest
+from celltally.learning.hierarchical.forest import importances
 from celltally.learning.hierarchical.member import Member, Trainer
 
 Matrix = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-MOST_CELLS = 1_500  # for one component of the first round
-FEWEST_KEPT = 64
+MOST_CELLS = 1_000  # for one component of the first round
+FEWEST_KEPT = 100
 
 
 def default_count(columns: int) -> int:
@@ -37,5 +37,5 @@ def _reliance(member: Member, X: Matrix, seed: int) -> Floats:
     """A learner that does not say which columns it uses is imitated by trees, which do."""
     said = getattr(member.estimator, "feature_importances_", None)
     if said is None:
-        said = Forest(16, random_state=seed).fit(X, member(X).argmax(axis=1)).feature_importances_
+        said = importances(X, member(X).argmax(axis=1), seed, trees=16)
     return np.nan_to_num(said)

@@ -1,10 +1,10 @@
-"""Kernel ridge regression for the default learners. Its leave-one-out outputs are exact."""
+"""Kernel ridge regression for the default learners."""
 
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 
 from celltally.learning.hierarchical.space import FAR
@@ -33,17 +33,9 @@ class Ridge:
         kernel, targets = self._kernel(X), np.eye(y.max() + 1)[y]
         self._shares = targets.mean(axis=0)
         system = kernel.T @ kernel + PENALTY * (kernel[chosen] + 1e-4 * np.eye(len(chosen)))
-        self._root = cholesky(system, lower=True, check_finite=False)
-        half = solve_triangular(self._root, kernel.T @ (targets - self._shares), lower=True)
-        self._coefficients = solve_triangular(self._root.T, half)
+        right = kernel.T @ (targets - self._shares)
+        self._coefficients = cho_solve(cho_factor(system, check_finite=False), right)
         return self
-
-    def fit_unseen(self, X: Matrix, y: NDArray[np.intp]) -> Floats:
-        """Fit, and give each cell's probabilities as if its label had been left out."""
-        kernel, targets = self.fit(X, y)._kernel(X), np.eye(y.max() + 1)[y]
-        leverage = (solve_triangular(self._root, kernel.T, lower=True) ** 2).sum(axis=0)
-        residuals = targets - self._shares - kernel @ self._coefficients
-        return np.asarray(softmax(SHARPNESS * (targets - residuals / (1 - leverage[:, None])), 1))
 
     def predict_proba(self, X: Matrix) -> Floats:
         scores = self._kernel(X) @ self._coefficients + self._shares

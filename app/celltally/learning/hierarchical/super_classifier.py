@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.learning.held_out import cross_predict
-from celltally.learning.hierarchical.components import deal_folds
+from celltally.learning.hierarchical.folds import unseen_probabilities
 from celltally.learning.hierarchical.member import Member, Trainer
 
 Matrix = NDArray[np.float32]
@@ -43,7 +42,7 @@ class Level:
         members = trainers[0].map(lambda job: job[0].fit(job[1], targets), jobs)
         if not higher:
             return cls(members, None)
-        unseen = [_unseen(trainer, X, targets) for trainer, X in jobs]
+        unseen = [unseen_probabilities(each.fit, X, targets, each.seed) for each, X in jobs]
         passed = [_passed_up(unseen, features)] * len(higher[0])
         return cls(members, cls.fit(higher, passed, features, targets))
 
@@ -56,11 +55,3 @@ class Level:
 
 def _passed_up(outputs: Sequence[Floats], features: Matrix) -> Matrix:
     return super_inputs(np.mean(outputs, axis=0), outputs, features)
-
-
-def _unseen(trainer: Trainer, X: Matrix, targets: Indices) -> Floats:
-    folds = deal_folds(targets, trainer.seed, most=len(targets))
-    alone = np.bincount(targets)[targets] == 1  # kept in, so that every copy knows every target
-    return cross_predict(
-        lambda held: trainer.fit(X[~held | alone], targets[~held | alone])(X[held]), folds
-    )
