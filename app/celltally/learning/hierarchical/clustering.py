@@ -45,19 +45,20 @@ def soft_clusters(
 ) -> list[Cluster]:
     """The clusters of (n, d) points, largest first. Each point is in at least one.
 
-    Regions are merged until `n_clusters` are left (there are fewer if the graph has fewer dense
-    regions), or by default until no two overlap enough. A region loses each point that touches
-    less than the share `association` of it, and is kept if it has `min_size` points that on
-    average touch the share `compactness`.
+    A region loses each point that touches less than the share `association` of it, and is kept if
+    it has `min_size` points that on average touch the share `compactness`. Regions are merged
+    until `n_clusters` are left (there are fewer if the graph has fewer dense regions), or by
+    default until no two overlap enough or have their means within `threshold`.
     """
     every = np.asarray(points, float)
     landmarks = every[np.random.default_rng(seed).permutation(len(every))[:LANDMARKS]]
     tree = KDTree(landmarks)
-    graph = neighbour_graph(tree, _threshold(tree, n_clusters) if threshold is None else threshold)
-    regions = dense_regions(graph, compactness, association, min_size)
+    threshold = _threshold(tree, n_clusters) if threshold is None else threshold
+    regions = dense_regions(neighbour_graph(tree, threshold), compactness, association, min_size)
     if not regions.shape[0]:
         return [Cluster.of(every, np.arange(len(every)))]
-    merged = _merge(_spread(_distinct(regions), landmarks, landmarks), landmarks, n_clusters)
+    covering = _spread(_distinct(regions), landmarks, landmarks)
+    merged = _merge(covering, landmarks, n_clusters, threshold)
     clusters = [Cluster.of(every, np.flatnonzero(m)) for m in _spread(merged, landmarks, every)]
     return sorted(clusters, key=lambda cluster: -len(cluster.members))
 
@@ -120,23 +121,25 @@ def _spread(masks: Masks, clustered: Floats, points: Floats) -> Masks:
     return masks[:, inside[KDTree(clustered[inside]).query(points)[1]]]
 
 
-def _merge(masks: Masks, points: Floats, n_clusters: int | None) -> Masks:
+def _merge(masks: Masks, points: Floats, n_clusters: int | None, threshold: float) -> Masks:
     while len(masks) > (n_clusters or 1):
-        weights = masks.astype(float)
-        sizes = weights.sum(axis=1)
-        overlap = weights @ weights.T / np.minimum.outer(sizes, sizes)
-        costs = _added_variance(weights, points) / (overlap + APART) if n_clusters else -overlap
+        overlap, distances, weight = _compare(masks.astype(float), points)
+        # The variance that a merger adds counts too, or the densest cluster would swallow the rest.
+        costs = weight * distances**2 / (overlap + APART)
+        if not n_clusters:
+            costs[(overlap < ENOUGH_OVERLAP) & (distances > threshold)] = np.inf
         np.fill_diagonal(costs, np.inf)
-        kept, gone = np.unravel_index(costs.argmin(), costs.shape)
-        if not n_clusters and overlap[kept, gone] < ENOUGH_OVERLAP:
+        if np.isinf(costs).all():
             break
+        kept, gone = np.unravel_index(costs.argmin(), costs.shape)
         masks[kept] |= masks[gone]
         masks = np.delete(masks, gone, axis=0)
     return masks
 
 
-def _added_variance(masks: Floats, points: Floats) -> Floats:
-    """Of merging each pair. By overlap alone, the densest cluster would swallow the rest."""
+def _compare(masks: Floats, points: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each pair of clusters: their overlap, the distance of their means, and Ward's weight."""
     sizes = masks.sum(axis=1)
     means = masks @ points / sizes[:, None]
-    return np.asarray(cdist(means, means, "sqeuclidean") / np.add.outer(1 / sizes, 1 / sizes))
+    overlap = masks @ masks.T / np.minimum.outer(sizes, sizes)
+    return overlap, cdist(means, means), 1 / np.add.outer(1 / sizes, 1 / sizes)

@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 COMPONENT_TREES = (8, 20)  # the fewest and the most; one for 80 cells
 KERNEL_SHARE = 0.15
-SUPER_TREES = (50, 100)
+SUPER_TREES = (25, 50)  # in each of two forests
 SUPER_SHARE = 0.7
 AXES_CELLS = 20  # for each feature; with fewer, axes fit noise and flatter the trees' unseen votes
 SMOOTHING = 0.01  # no vote says "impossible"
@@ -57,7 +57,7 @@ class DefaultComponent(ClassifierMixin, BaseEstimator):
 
 
 class DefaultSuper(ClassifierMixin, BaseEstimator):
-    """A weighted product of the vote from below, trees on all inputs, and a kernel on the features.
+    """A weighted product of the vote from below, extra trees, and a kernel on the features.
 
     The vote is the first columns, and the features are the last `n_features`. The weights are
     fitted on unseen cells, which calibrates the product.
@@ -70,22 +70,41 @@ class DefaultSuper(ClassifierMixin, BaseEstimator):
     def fit(self, X: Matrix, y: Indices) -> Self:
         self.classes_, counts = np.unique(y, return_counts=True)
         self.log_priors_ = np.log(counts / len(y))
-        features, seed = X[:, -self.n_features :], self.random_state
-        self.oblique_ = _super_columns(features, y, X.shape[1] - self.n_features, seed)
-        self.forest_ = Forest(_trees(X, SUPER_TREES), SUPER_SHARE, seed).fit(self.oblique_(X), y)
-        self.ridge_ = Ridge(seed).fit(features, y)
-        kernel = unseen_probabilities(
-            lambda X, y: Ridge(seed).fit(X, y).predict_proba, features, y, seed
-        )
-        opinions, known = self._opinions(X, self.forest_.unseen_, kernel), counts[y] > 1
+        trees, kernel = self._fit_trees(X, y), self._fit_kernel(X[:, -self.n_features :], y)
+        opinions, known = self._opinions(X, trees, kernel), counts[y] > 1
         expected = np.array(EXPECTED_WEIGHTS)
         self.weights_ = fit_weights(opinions[:, known], self.log_priors_, y[known], expected)
         return self
 
     def predict_proba(self, X: Matrix) -> Floats:
-        kernel = self.ridge_.predict_proba(X[:, -self.n_features :])
-        opinions = self._opinions(X, self.forest_.predict_proba(self.oblique_(X)), kernel)
+        pairs = zip(self.forests_, self._views(X), strict=True)
+        trees = np.mean([forest.predict_proba(view) for forest, view in pairs], axis=0)
+        opinions = self._opinions(X, trees, self.ridge_.predict_proba(X[:, -self.n_features :]))
         return np.exp(equation_4(opinions, self.log_priors_, self.weights_))
+
+    def _fit_trees(self, X: Matrix, y: Indices) -> Floats:
+        """Gives their votes for unseen cells."""
+        features, seed = X[:, -self.n_features :], self.random_state
+        axes = [discriminant_axes(features, y)] if len(X) >= AXES_CELLS * self.n_features else []
+        self.oblique_ = Oblique.of(importances(features, y, seed), seed, *axes)
+        self.forests_ = [
+            Forest(_trees(X, SUPER_TREES), SUPER_SHARE, seed + place).fit(view, y)
+            for place, view in enumerate(self._views(X))
+        ]
+        return np.asarray(np.mean([forest.unseen_ for forest in self.forests_], axis=0))
+
+    def _fit_kernel(self, features: Matrix, y: Indices) -> Floats:
+        """Gives its probabilities for unseen cells."""
+        seed = self.random_state
+        self.ridge_ = Ridge(seed).fit(features, y)
+        return unseen_probabilities(
+            lambda X, y: Ridge(seed).fit(X, y).predict_proba, features, y, seed
+        )
+
+    def _views(self, X: Matrix) -> list[Matrix]:
+        """Trees that see the outputs from below repeat their mistakes, so only half of them do."""
+        features = self.oblique_(X[:, -self.n_features :])
+        return [np.hstack([X[:, : -self.n_features], features]), features]
 
     def _opinions(self, X: Matrix, trees: Floats, kernel: Floats) -> Floats:
         votes = np.stack([X[:, : len(self.classes_)], trees, kernel]) + SMOOTHING
@@ -94,11 +113,3 @@ class DefaultSuper(ClassifierMixin, BaseEstimator):
 
 def _trees(X: Matrix, bounds: tuple[int, int]) -> int:
     return int(np.clip(len(X) // 80, *bounds))
-
-
-def _super_columns(features: Matrix, y: Indices, before: int, seed: int) -> Oblique:
-    """Mixtures of the features only, which have so many other columns before them."""
-    many = len(features) >= AXES_CELLS * features.shape[1]
-    axes = [discriminant_axes(features, y)] if many else []
-    own = Oblique.of(importances(features, y, seed), seed, *axes)
-    return Oblique(np.pad(own.directions, ((before, 0), (0, 0))))

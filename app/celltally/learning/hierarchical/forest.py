@@ -34,13 +34,13 @@ class Forest:
             self.trees_.append((tree, leaves))
             if self.share < 1:
                 votes[others] += leaves[tree.apply(X[others])]
-        self.unseen_ = votes / votes.sum(axis=1, keepdims=True) if self.share < 1 else None
+        self.unseen_ = votes / votes.sum(axis=1, keepdims=True)
         return self
 
     def predict_proba(self, X: Matrix) -> Floats:
         X = np.ascontiguousarray(X)
         votes = sum(leaves.take(tree.apply(X), axis=0) for tree, leaves in self.trees_)
-        return np.asarray(votes, float) / self.count
+        return np.asarray(np.float64(votes) / self.count)
 
     @property
     def feature_importances_(self) -> Floats:
