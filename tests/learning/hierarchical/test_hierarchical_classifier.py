@@ -99,6 +99,14 @@ def test_the_unit_of_the_features_does_not_matter(scale, offset):
     assert HierarchicalClassifier().fit(moved[::2], labels[::2]).score(moved, labels) > 0.93
 
 
+def test_finds_the_few_columns_that_matter_among_thousands():
+    labels = np.arange(120) % 2
+    features = np.random.default_rng(0).normal(size=(120, 5_000))
+    features[:, -3:] += 3 * labels[:, None]
+    model = HierarchicalClassifier().fit(features[:60], labels[:60])
+    assert model.score(features[60:], labels[60:]) > 0.85
+
+
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(
     st.lists(st.sampled_from("aaabbcde"), min_size=1, max_size=25),

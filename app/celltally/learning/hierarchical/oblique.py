@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh
 
 from celltally.learning.hierarchical.space import FAR
+from celltally.learning.members import Relevance
 
 Matrix = NDArray[np.float32]
 Floats = NDArray[np.float64]
 PAIRS = 30
 AXES = 8
+MOST_COLUMNS = 400  # for the axes, which take time with the cube of this
 PENALTY = 30.0  # the covariance is shrunk as if by so many cells with unrelated features
 
 
@@ -36,6 +38,11 @@ class Oblique:
 
 def discriminant_axes(X: Matrix, y: NDArray[np.intp]) -> Floats:
     """Fisher's directions, (columns, axes). Within one cluster they fit far better than overall."""
+    if X.shape[1] > MOST_COLUMNS:
+        columns = Relevance(MOST_COLUMNS).fit(X, y).columns_
+        axes = np.zeros((X.shape[1], min(y.max(), AXES)))
+        axes[columns] = discriminant_axes(X[:, columns], y)
+        return axes
     points, members = X.clip(-FAR, FAR).astype(float), np.eye(y.max() + 1)[y]
     points -= points.mean(axis=0)
     sums = members.T @ points
