@@ -7,6 +7,7 @@ from celltally.db.tables import Credential
 from tests.lab import API
 
 LABELLERS_MAY = ("/queue", "/labels", "/labels/clear", "/corrections", "/reviews/1")
+MANAGERS_SEE = ("/imports/1/columns",)  # it shows values that will not be imported
 
 
 def project_calls(lab):
@@ -29,7 +30,7 @@ def test_every_project_call_checks_who_is_calling(lab):
         assert lab.client_with().request(method, url).status_code == 401, url
         refusal = outsider.request(method, url)
         assert (refusal.status_code, "no project" in refusal.text) == (404, True), url
-        may = {"viewer": method == "GET", "manager": True}
+        may = {"viewer": method == "GET" and not url.endswith(MANAGERS_SEE), "manager": True}
         may["labeller"] = may["viewer"] or url.endswith(LABELLERS_MAY)
         for role, client in clients.items():
             assert (client.request(method, url).status_code != 403) == may[role], (role, url)
