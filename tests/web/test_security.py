@@ -7,6 +7,7 @@ from celltally.db.tables import Credential
 from tests.lab import API
 
 LABELLERS_MAY = ("/queue", "/labels", "/labels/clear", "/corrections", "/reviews/1")
+LABELLERS_MAY += ("/model/learners",)
 MANAGERS_SEE = ("/imports/1/columns",)  # it shows values that will not be imported
 
 
