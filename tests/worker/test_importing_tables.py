@@ -2,6 +2,7 @@ import csv
 import io
 import re
 from collections import Counter
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from fastapi.routing import iter_route_contexts
 from PIL import Image
 
 from celltally.cli import main
+from celltally.db.tables import Project
+from celltally.services.cells import CellReader
 from celltally.services.installation import open_installation
 from celltally.settings import Settings
 from celltally.worker.importing import tables as importing
@@ -266,3 +269,15 @@ def test_no_page_or_call_fails_on_a_tables_project(empty_lab, tmp_path, without)
     shown = (a for a in answers.values() if re.search("html|json|csv", a.headers["content-type"]))
     assert [str(a.url) for a in shown if re.search(r"(?i)[\s>,:]nan\b", a.text)] == []
     assert all(snapshot["taken_at"] for snapshot in empty_lab.get("/snapshots")["snapshots"])
+
+
+def test_a_large_image_is_read_in_pieces(empty_lab, tmp_path):
+    lab = empty_lab
+    lab.import_(write(tmp_path / "small.csv", cells(1, 9), "Image|Metadata"))
+    lab.import_(write(tmp_path / "large.csv", cells(), "Image|Metadata"))
+    with lab.site.database.read() as session:
+        reader = CellReader(session, lab.site.folder, session.get(Project, lab.project.id))
+        pieces, (whole,) = list(reader.parts(50)), reader.parts(1_000)
+    assert [len(piece.ids) for piece in pieces] == [9, 50, 50, 20]
+    for column in map(attrgetter, ("ids", "records", "calls.stages", "calls.sources")):
+        assert np.array_equal(np.concatenate(list(map(column, pieces))), column(whole))

@@ -15,9 +15,9 @@ def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> str:
     """Returns the key of the score file."""
     classifier, ordinals = fitted.classifier(), np.arange(part.cell_count)
     scores = np.empty(len(ordinals), SCORE)
-    scores["on_border"] = part.on_border(folder, ordinals)
     for start in range(0, len(ordinals), ROWS_AT_ONCE):
         some, rows = scores[start : start + ROWS_AT_ONCE], ordinals[start : start + ROWS_AT_ONCE]
+        some["on_border"] = part.on_border(folder, rows)
         verdict = classifier.verdict(part.features(folder, rows, fitted.columns))
         judged, some["above"], some["positive"] = verdict
         probabilities = judged.probabilities.astype(np.float32)  # as the queue saw them

@@ -63,7 +63,7 @@ def features_csv(
     yield csv_lines([(*CELL_COLUMNS, *map(heading_of, columns))])
     numbers = ",%.9g" * len(columns)  # nine digits give a 32-bit float back exactly
     for catalogue, lines in parts:
-        for rows in in_batches(range(len(lines))):  # a table's one image may have a million
+        for rows in in_batches(range(len(lines))):  # a table may have 10,000 columns
             values = catalogue.features(folder, np.array(rows), columns)
             yield "".join(
                 f"{lines[at]}{(numbers % tuple(row.tolist())).replace('nan', '')}\r\n"

@@ -19,6 +19,8 @@ from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import Calls
 
+ROWS_AT_ONCE = 10_000
+
 
 class CellRow(NamedTuple):
     id: int
@@ -36,7 +38,7 @@ class CellRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    """The cells of some images, by column."""
+    """The cells of some images, or of a piece of one, by column."""
 
     catalogue: Catalogue
     ids: Sequence[int]
@@ -58,7 +60,13 @@ class CellReader:
         self._caller = Caller(session, project, self.rules)
 
     def of_image(self, image: Image) -> list[CellRow]:
-        part = self._read(self.catalogue.select(self.catalogue.images == image.id))
+        return list(self.rows(image))
+
+    def rows(self, image: Image) -> Iterator[CellRow]:
+        for piece in self.catalogue.select(self.catalogue.images == image.id).pieces(ROWS_AT_ONCE):
+            yield from self._rows(image, self._read(piece))
+
+    def _rows(self, image: Image, part: Part) -> list[CellRow]:
         places, calls = part.records[["number", "x", "y", "on_border"]].tolist(), part.calls
         confidence = np.where(np.isnan(calls.confidence), None, calls.confidence)  # type: ignore[call-overload]
         known = self._tree.known(calls.stages, sure_levels(self.rules, calls))
@@ -74,17 +82,20 @@ class CellReader:
         return [CellRow._make((id_, image.id, *place, *facts)) for id_, place, facts in rows]
 
     def parts(self, cells: int) -> Iterator[Part]:
-        return map(self._read, self.catalogue.split(cells))
+        return map(self._read, self.catalogue.pieces(cells))
 
     def _read(self, part: Catalogue) -> Part:
         """Only the ids come from the database: its rows cost far more than a block's."""
         first, last = int(part.images[0]), int(part.images[-1])
         ours = select(Image.id).where(in_project(self._project), Image.id.between(first, last))
-        query = select(Cell.id).where(Cell.image_id.in_(ours), Cell.position.is_not(None))
+        entry = np.searchsorted(self.catalogue.images, first)
+        skipped = int(part.first_rows[0] - self.catalogue.first_rows[entry])
+        positions = Cell.position.between(skipped, skipped + part.cell_count - 1)
+        query = select(Cell.id).where(Cell.image_id.in_(ours), positions)
         ordered = query.order_by(Cell.image_id, Cell.position)
         with self._session.connection().execute(ordered) as result:
             ids = [row[0] for row in result.cursor.fetchall()]  # the driver's rows are cheaper
-        start = int(self.catalogue.starts[np.searchsorted(self.catalogue.images, first)])
+        start = int(self.catalogue.starts[entry]) + skipped
         records = part.records(self._folder, np.arange(part.cell_count))
         return Part(part, ids, records, self._calls(start, part.cell_count))
 

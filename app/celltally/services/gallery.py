@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +53,7 @@ class Gallery:
         if not touched.any():
             return []
         skipped = offset - int(starts[touched][0])
-        return list(self._read(touched))[skipped : skipped + limit]
+        return list(islice(self._read(touched), skipped, skipped + limit))
 
     def _read(self, images: NDArray[np.bool_]) -> Iterator[CellRow]:
         names = [*(stage.name for stage in self._census.stages), None]
@@ -62,7 +63,7 @@ class Gallery:
             self._project.count_border,
         )
         for index in np.flatnonzero(images).tolist():
-            for cell in reader.of_image(self._census.images[index]):
+            for cell in reader.rows(self._census.images[index]):
                 matches = cell.called_positive if self._called else wanted[cell.stage]
                 if matches and (border or not cell.on_border):
                     yield cell

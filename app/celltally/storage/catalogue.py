@@ -1,7 +1,7 @@
 """Which rows of which blocks are a project's cells, as arrays that a job can carry."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -52,6 +52,17 @@ class Catalogue:
     def split(self, cells: int) -> list["Catalogue"]:
         """Parts of whole images, with about this many cells in each."""
         return [self.select(entries) for _, entries in grouped(self.starts // cells)]
+
+    def pieces(self, cells: int) -> Iterator["Catalogue"]:
+        """As `split`, but a larger image is cut up: a table's one image may have millions."""
+        for part in self.split(cells):
+            large = part.counts > cells  # only its last can be
+            if not large.all():
+                yield part.select(~large)
+            image = part.select(large)
+            for start in range(0, image.cell_count, cells):
+                counts = np.minimum(image.counts - start, cells)
+                yield replace(image, first_rows=image.first_rows + start, counts=counts)
 
     def columns(self, folder: DataFolder) -> tuple[str, ...]:
         """The features that any image has. They differ where grey and colour images are mixed."""
