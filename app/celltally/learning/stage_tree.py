@@ -1,7 +1,7 @@
 """Stages within stages."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,6 +41,13 @@ class StageTree:
     def agree(self, first: int, second: int) -> bool:
         """Whether both can be true of one cell."""
         return first in self.line(second) or second in self.line(first)
+
+    def nearest(self, stage: int, predicted: Sequence[int]) -> int:
+        """What a label says to a model that predicts these, and may know fewer levels or more."""
+        known = sorted({*predicted, *self.divided(predicted)}, key=lambda s: len(self.line(s)))
+        above = (other for other in reversed(self.line(stage)) if other in known)
+        below = (other for other in known if stage in self.line(other))
+        return next(below, None) or next(above, stage)
 
     def divided(self, labelled: Iterable[int]) -> list[int]:
         """The stages with labels under two of their sub-stages. A label on one of them is *coarse*.

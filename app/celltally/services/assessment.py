@@ -78,8 +78,8 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
     calls = dict(zip(held.cells.tolist(), held.predicted.tolist(), strict=True))
     accepted = [a for a in audited if a.stage and a.confidence > project.accept]
     tree = models.stage_tree(session, project)
-    # A coarse answer cannot say whether a sub-stage was right.
-    accepted = [a for a in accepted if a.stage not in tree.divided(model.stage_ids)]
+    # A coarse answer can show that a sub-stage was wrong, but not that it was right.
+    accepted = [a for a in accepted if a.stage not in tree.line(a.predicted or 0)[:-1]]
     views = [ViewScore(**view) for view in model.report["views"]]
     unpredictable = [stage.name for stage in stages.unpredictable(listed, model)]
     curve = [(size, accuracy) for size, accuracy in model.report.get("curve", [])]

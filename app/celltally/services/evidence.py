@@ -53,7 +53,11 @@ def basis(
     np.add.at(cells, places[places != NO_BIN], 1)
 
     kinds, answers = _provenance(session, project, people)
-    tree, given = models.stage_tree(session, project), np.append(answers, people.stages)
+    tree = models.stage_tree(session, project)
+    said, which = np.unique(answers, return_inverse=True)
+    # Dropping the labels of sub-stages that an older model lacks would shrink their parent's share.
+    answers = np.array([tree.nearest(s, model.stage_ids) for s in said.tolist()], int)[which]
+    given = np.append(answers, people.stages)
     coarse = {
         stage: tree.within(np.array(model.stage_ids), stage)
         for stage in tree.divided(model.stage_ids)

@@ -40,6 +40,12 @@ class Reading:
         """[i, j] is 1 where stage j lies under stage i."""
         return np.asarray(self.above.T - np.eye(len(self.above)))
 
+    @property
+    def columns(self) -> NDArray[Any]:
+        """[i, k] is 1 where the model's column k is stage i, or else the nearest above it."""
+        depths = (self.above * self.above.sum(axis=1))[:, self.predicted]
+        return np.asarray((depths > 0) & (depths == depths.max(axis=1, keepdims=True)), float)
+
 
 @dataclass(frozen=True)
 class Shares:
@@ -73,9 +79,7 @@ def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> 
     if evidence is None:
         counts, unknown = labelled, scored + tallies.unscored[:, None]
     else:
-        found = prevalence(
-            evidence, tallies.unlabelled, labelled[:, reading.predicted], tallies.wells
-        )
+        found = prevalence(evidence, tallies.unlabelled, labelled @ reading.columns, tallies.wells)
         counts, unknown = (
             labelled + found.expected @ np.eye(stages)[reading.predicted],
             tallies.unscored[:, None],

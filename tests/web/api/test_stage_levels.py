@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.generated import STAGES, generate
+from celltally.db.tables import Project
+from celltally.services import accounts, audits, merging, stages
+from celltally.services.census import census
+from celltally.statistics.evidence import AUDITED
 
 PARENTS = dict(
     zip(STAGES, [None, "normal", "normal", "abnormal", "high", "high", "high"], strict=True)
@@ -126,3 +130,46 @@ def test_the_hierarchical_learner_runs_the_whole_loop(empty_lab, truth):
     assert len(accepted) > 10
     assert np.mean(accepted) > 0.9
     assert len(empty_lab.take(25)) == 25
+
+
+def test_a_merged_stage_hands_over_its_sub_stages(empty_lab):
+    lab, listed = empty_lab, [{"name": "grade", "parent": "atypical"}, {"name": "abnormal"}]
+    lab.call("PUT", "/stages", json={"stages": listed})
+    with lab.site.database.write() as session:
+        old, new = (stages.named(session, lab.project, n).id for n in ("atypical", "abnormal"))
+        admin = accounts.administrator(session, "admin")
+        merging.merge_stage(session, lab.project, admin, old, new)
+    assert {s["name"]: s["parent"] for s in lab.get()["stages"]}["grade"] == "abnormal"
+
+
+def test_audits_of_sub_stages_speak_for_the_parent_that_a_pinned_model_predicts(empty_lab):
+    lab, kinds = empty_lab, generate(empty_lab, 4, 150)
+    lab.set_stages("both", "rest")
+    lab.label(
+        [{"id": n} for n in range(1, 600, 10)],
+        lambda cell: "both" if kinds[cell["id"] - 1] % 2 else "rest",
+    )
+    lab.work()
+    lab.call("PUT", "/models/pinned", json={"version": 1})
+    listed = [{"name": "a", "parent": "both"}, {"name": "rest"}]
+    lab.call("PUT", "/stages", json={"stages": listed})
+    with lab.site.database.write() as session:
+        audits.ask(session, lab.project, 60)
+    asked = lab.take(50)
+    lab.label(asked, lambda cell: "a" if kinds[cell["id"] - 1] % 2 else "rest")
+    with lab.site.database.read() as session:
+        project = session.get(Project, lab.project.id)
+        found = census(session, lab.site.folder, project).basis.labels[AUDITED]
+    assert found.sum() == len(asked) == 50
+    assert found[:, 0].sum() == sum(kinds[cell["id"] - 1] % 2 for cell in asked) > 0
+
+
+def test_a_coarse_audit_counts_against_a_sure_cell_that_it_contradicts(empty_lab, truth):
+    lab, cells = empty_lab, {int(cell["cell"]): cell for cell in empty_lab.cells()}
+    with lab.site.database.write() as session:
+        audits.ask(session, lab.project, 50)
+    asked = lab.take(50)
+    lab.label(asked, "abnormal")
+    sure = [cells[cell["id"]] for cell in asked if cells[cell["id"]]["source"] == "auto"]
+    wrong = sum(cell["top_stage"] != "abnormal" for cell in sure)
+    assert lab.get("/model")["auto_accepted"]["of"] == wrong > 0
