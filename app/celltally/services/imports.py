@@ -15,6 +15,7 @@ from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload,
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from celltally.formats.column_roles import Role
 from celltally.services import jobs
+from celltally.services.lookup import owned
 from celltally.services.names import clean_name
 
 UploadRole = Literal["image", "table", "labels", "plate_map", "masks", "nucleus_masks"]
@@ -82,10 +83,7 @@ def server_folder(roots: Sequence[Path], folder: str) -> tuple[Path, Path]:
 
 
 def get_import(session: Session, project: Project, import_id: int) -> Import:
-    row = session.get(Import, import_id)
-    if row is None or row.project_id != project.id:
-        raise NotFoundError("There is no such import.")
-    return row
+    return owned(session, project, Import, import_id)
 
 
 def check_open(session: Session, project: Project, import_id: int) -> None:

@@ -8,7 +8,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project
-from celltally.errors import ConflictError, NotFoundError
+from celltally.errors import ConflictError
+from celltally.services.lookup import owned
 
 Kind = Literal["import", "segment", "train", "score", "describe", "compare", "snapshot"]
 # A project runs one job at a time in each lane, so an import never holds up a retrain.
@@ -51,10 +52,7 @@ def list_jobs(session: Session, project: Project, limit: int = 50) -> Sequence[J
 
 
 def get_job(session: Session, project: Project, job_id: int) -> Job:
-    job = session.get(Job, job_id)
-    if job is None or job.project_id != project.id:
-        raise NotFoundError("There is no such job.")
-    return job
+    return owned(session, project, Job, job_id)
 
 
 def cancel(session: Session, project: Project, job_id: int) -> Job:

@@ -13,7 +13,7 @@ from celltally.learning.stage_tree import LEVELS
 from celltally.learning.thresholds import SOURCES
 from celltally.services import models
 from celltally.services.positives import Caller
-from celltally.storage.scores import Calls, Rules
+from celltally.storage.scores import NO_STAGE, Calls, Rules
 
 OF_LEVELS = ("top_stage", "top_confidence", "parent_confidence", "sure_stage")
 OF_POSITIVES = ("positive_score", "called_positive")
@@ -52,7 +52,8 @@ class LevelColumns:
         if self._caller:
             score = np.where(human, np.float32("nan"), np.minimum(calls.scores["positive"], 1))
             yield from (comma, *seven_decimals(score))
-            yield texts(self._caller.called(calls), ",{:d}".format)
+            called = np.where(calls.stages == NO_STAGE, 2, self._caller.called(calls))
+            yield np.array([",0", ",1", ","], object)[called]
 
     def _names(self, stage_ids: NDArray[Any]) -> NDArray[Any]:
         return texts(stage_ids, lambda stage: f",{self._quoted[stage]}")

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from celltally.db.tables import Cell, Image, ImageSet, Label, Vote
 from celltally.formats.wording import counted, percent
-from celltally.services import jobs, labels
+from celltally.services import jobs, labels, positives
 from celltally.services.images import in_project
 from celltally.services.results import Results
 from celltally.statistics.proportions import Proportion
@@ -124,6 +124,15 @@ def _model(results: Results) -> Iterator[str]:
         yield f"{'Too few' if found.audited.of else 'No'} audit cells checked its accuracy."
     if found.unpredictable:
         yield f"It could not predict {_listed(found.unpredictable)}."
+    if coarse := found.labels - found.held_out.of:
+        yield f"{coarse:,} of its labels named only a parent stage, and are not in these accuracies."
+    screened = positives.screening(results.session, results.folder, results.project)
+    if (point := screened.chosen) and point.sensitivity.share and point.specificity.share:
+        yield (
+            f"Cells were called {screened.stage} from a score of {point.working_point:g}, where "
+            f"held-out sensitivity was {_accuracy(point.sensitivity)} "
+            f"and specificity {_accuracy(point.specificity)}."
+        )
 
 
 def _shares(results: Results) -> Iterator[str]:

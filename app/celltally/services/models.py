@@ -111,8 +111,10 @@ def _rules(session: Session, project: Project, model: Model | None) -> Rules:
     """A model's sums up the tree hold only for the tree that it was fitted with."""
     if model is None:
         return Rules(thresholds(project), False, None)
-    same = tuple(map(tuple, model.report["tree"])) == stage_tree(session, project).pairs
-    calls = same and model.report["positive"] == project.positive_id
+    tree, positive = stage_tree(session, project), project.positive_id
+    same = tuple(map(tuple, model.report["tree"])) == tree.pairs
+    known = any(positive in tree.line(stage) for stage in model.stage_ids)
+    calls = same and known and model.report["positive"] == positive
     return Rules(thresholds(project), same, project.working_point if calls else None)
 
 

@@ -11,6 +11,7 @@ from celltally.db.tables import Job, Project, Snapshot, SnapshotBlock
 from celltally.errors import ConflictError, NotFoundError
 from celltally.services import cell_tables, exports, images, jobs, projects
 from celltally.services.exports import Export
+from celltally.services.lookup import owned
 from celltally.services.names import clean_name, folded
 from celltally.services.results import Results
 from celltally.storage import snapshots as stored
@@ -44,10 +45,7 @@ def list_snapshots(session: Session, project: Project) -> Sequence[Snapshot]:
 
 
 def get_snapshot(session: Session, project: Project, snapshot_id: int) -> Snapshot:
-    snapshot = session.get(Snapshot, snapshot_id)
-    if snapshot is None or snapshot.project_id != project.id:
-        raise NotFoundError("There is no such snapshot.")
-    return snapshot
+    return owned(session, project, Snapshot, snapshot_id)
 
 
 def finished(session: Session, project: Project, name: str) -> Snapshot:

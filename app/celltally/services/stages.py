@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 
 from celltally import limits
 from celltally.db.tables import Model, Project, Stage, Vote
-from celltally.errors import ConflictError, InputError, NotFoundError, TooLargeError
+from celltally.errors import ConflictError, InputError, TooLargeError
 from celltally.learning.stage_tree import LEVELS
 from celltally.services import jobs, models
+from celltally.services.lookup import owned
 from celltally.services.names import clean_name, folded
 
 NOT_A_CELL = "not a cell"
@@ -48,10 +49,7 @@ def named(session: Session, project: Project, name: str) -> Stage:
 
 
 def get_stage(session: Session, project: Project, stage_id: int) -> Stage:
-    stage = session.get(Stage, stage_id)
-    if stage is None or stage.project_id != project.id:
-        raise NotFoundError("There is no such stage.")
-    return stage
+    return owned(session, project, Stage, stage_id)
 
 
 def set_positive(

@@ -173,3 +173,13 @@ def test_a_coarse_audit_counts_against_a_sure_cell_that_it_contradicts(empty_lab
     sure = [cells[cell["id"]] for cell in asked if cells[cell["id"]]["source"] == "auto"]
     wrong = sum(cell["top_stage"] != "abnormal" for cell in sure)
     assert lab.get("/model")["auto_accepted"]["of"] == wrong > 0
+
+
+def test_nothing_is_called_for_a_stage_that_the_model_never_saw(empty_lab, truth):
+    assert "held-out sensitivity was" in empty_lab.call("GET", "/report.html").text
+    listed = [*empty_lab.get()["stages"], {"name": "new"}]
+    empty_lab.call("PUT", "/stages", json={"stages": listed})
+    empty_lab.call("PUT", "/model/positive", json={"stage": "new"})
+    empty_lab.work()
+    assert empty_lab.counts()[0]["called_positive"] is None
+    assert "called_positive" not in empty_lab.cells()[0]
