@@ -74,7 +74,8 @@ def test_a_project_that_the_queue_has_mostly_taken_accepts_less():
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong", "factor"), [(0, 0, 1), (19, 1, 1), (9, 1, 1), (14, 6, 0.7)]
+    ("right", "wrong", "factor"),
+    [(0, 0, 1), (19, 1, 1), (9, 1, 1), (0, 1, 1), (0, 3, 0.5), (14, 6, 0.7)],
 )
 def test_only_audits_that_are_clearly_bad_lower_confidence(right, wrong, factor):
     outcomes = np.array([True] * right + [False] * wrong + [False] * 30)

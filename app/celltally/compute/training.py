@@ -106,7 +106,7 @@ def train(
     held_out = HeldOut(classifier.classes_, lesson.cell_ids, lesson.stages, *opinions)
     key = save_model(folder, training, held_out, bins)
     trained = Trained(key, _seal(training, classifier, bins), _report(classifier, training, cells))
-    return trained, [doubtful, _audits(folder, lesson, classifier, columns)]
+    return trained, [doubtful, _audits(folder, lesson, classifier, training)]
 
 
 def training_set(folder: DataFolder, lesson: Lesson) -> TrainingSet:
@@ -191,10 +191,13 @@ def _varied(ordinals: Ints, features: NDArray[np.float32], seed: int, length: in
 
 
 def _audits(
-    folder: DataFolder, lesson: Lesson, classifier: Classifier, columns: tuple[str, ...]
+    folder: DataFolder, lesson: Lesson, classifier: Classifier, training: TrainingSet
 ) -> Picks:
+    """Each records the confidence that it has before any discount."""
     drawn = _draw(lesson, AUDIT_DRAWS, lesson.answered, purpose=1)
-    probabilities = predict(classifier, lesson.catalogue.features(folder, drawn, columns))
+    features = lesson.catalogue.features(folder, drawn, training.names)
+    discount = 1 if lesson.learner == "paper" else training.discount
+    probabilities = np.minimum(predict(classifier, features) / np.float32(discount), 1)
     population = lesson.catalogue.cell_count - len(np.unique(lesson.answered))
     return _picks(classifier, drawn, ["audit"] * len(drawn), probabilities, 1 / max(population, 1))
 

@@ -25,7 +25,8 @@ LEVEL_SPREAD, SLOPE_SPREAD, STAGE_SPREAD = 0.5, 0.25, 0.35
 # such a cell, it is wrong more often than on others, so the slope for picked cells is lower.
 PICKED_SLOPE, PICKED_SPREAD = -0.45, 0.15
 LARGEST_SCORE = 0.999
-SURPRISE = 0.1  # audit results with a smaller chance than this are not taken for bad luck
+LEAST_DISCOUNT = 0.5
+SURPRISE = 0.05  # audit results with a smaller chance than this are not taken for bad luck
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,14 @@ def with_confidence(probabilities: Floats, confidence: Floats) -> Floats:
 def audit_discount(promised: NDArray[Any], right: NDArray[np.bool_], accept: float) -> float:
     """A factor for every confidence: below 1 if audited auto-accepted cells were wrong too often.
 
-    `promised` is the confidence that each recent audit cell had before its label came.
+    `promised` is the confidence that each recent audit cell had before its label came, without
+    this factor: or no later audit could count as accepted, and show that the model has recovered.
     """
     accepted = promised > accept
     count, hits = int(accepted.sum()), int(right[accepted].sum())
     if count == 0 or bdtr(hits, count, accept) > SURPRISE:
         return 1.0
-    return min(hits / count, accept)
+    return max(min(hits / count, accept), min(LEAST_DISCOUNT, accept))
 
 
 def _design(probabilities: Floats, picked: Any) -> Floats:

@@ -125,7 +125,7 @@ def _model(results: Results) -> Iterator[str]:
     if found.unpredictable:
         yield f"It could not predict {_listed(found.unpredictable)}."
     if coarse := found.labels - found.held_out.of:
-        yield f"{coarse:,} of its labels named only a parent stage, and are not in these accuracies."
+        yield f"{coarse:,} of its labels named only a parent stage, and are not in its accuracy."
     screened = positives.screening(results.session, results.folder, results.project)
     if (point := screened.chosen) and point.sensitivity.share and point.specificity.share:
         yield (
