@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("positive_id", LONG, nullable=True),
         sa.Column("working_point", sa.Double(), nullable=False),
         sa.Column("comparison", sa.JSON(), nullable=False),
+        sa.Column("second_share", sa.Double(), nullable=False),
         sa.Column("seed", LONG, nullable=False),
         sa.Column("model_id", LONG, nullable=True),
         sa.Column("pinned_id", LONG, nullable=True),
@@ -184,6 +185,23 @@ def upgrade() -> None:
         sa.UniqueConstraint(
             "project_id", "plate", "well", name=op.f("uq_samples_project_id_plate_well")
         ),
+    )
+    op.create_table(
+        "stage_changes",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("stage", sa.JSON(), nullable=False),
+        sa.Column("into", sa.String(), nullable=True),
+        sa.Column("ties", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_stage_changes_project_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_stage_changes")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_stage_changes_project_id"), "stage_changes", ["project_id"], unique=False
     )
     op.create_table(
         "stages",
@@ -350,6 +368,8 @@ def upgrade() -> None:
     )
     op.create_table(
         "audits",
+        sa.Column("user_id", LONG, nullable=False),
+        sa.Column("stage_id", LONG, nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("project_id", LONG, nullable=False),
         sa.Column("cell_id", LONG, nullable=False),
@@ -358,6 +378,7 @@ def upgrade() -> None:
         sa.Column("chance", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_audits_cell_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_audits_project_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_audits_user_id")),
         sa.PrimaryKeyConstraint("cell_id", name=op.f("pk_audits")),
     )
     op.create_index(op.f("ix_audits_project_id"), "audits", ["project_id"], unique=False)
@@ -383,6 +404,7 @@ def upgrade() -> None:
         sa.Column("suggestion_id", LONG, nullable=True),
         sa.Column("confidence", sa.Double(), nullable=True),
         sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("note", sa.String(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_labels_cell_id")),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_labels_user_id")),
@@ -422,6 +444,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_queue_project_id_rank"), "queue", ["project_id", "rank"], unique=False)
     op.create_table(
+        "moved_votes",
+        sa.Column("change_id", LONG, nullable=False),
+        sa.Column("label_id", LONG, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["change_id"], ["stage_changes.id"], name=op.f("fk_moved_votes_change_id")
+        ),
+        sa.ForeignKeyConstraint(["label_id"], ["labels.id"], name=op.f("fk_moved_votes_label_id")),
+        sa.PrimaryKeyConstraint("change_id", "label_id", name=op.f("pk_moved_votes")),
+    )
+    op.create_table(
         "votes",
         sa.Column("cell_id", LONG, nullable=False),
         sa.Column("user_id", LONG, nullable=False),
@@ -436,3 +468,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("cell_id", "user_id", name=op.f("pk_votes")),
     )
     op.create_index(op.f("ix_votes_project_id"), "votes", ["project_id"], unique=False)
+    op.create_table(
+        "withdrawn_votes",
+        sa.Column("cell_id", LONG, nullable=False),
+        sa.Column("user_id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("stage_id", LONG, nullable=True),
+        sa.Column("label_id", LONG, nullable=False),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_withdrawn_votes_cell_id")),
+        sa.ForeignKeyConstraint(
+            ["label_id"], ["labels.id"], name=op.f("fk_withdrawn_votes_label_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_withdrawn_votes_project_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["stage_id"], ["stages.id"], name=op.f("fk_withdrawn_votes_stage_id")
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_withdrawn_votes_user_id")),
+        sa.PrimaryKeyConstraint("cell_id", "user_id", name=op.f("pk_withdrawn_votes")),
+    )
+    op.create_index(
+        op.f("ix_withdrawn_votes_project_id"), "withdrawn_votes", ["project_id"], unique=False
+    )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Audit, Label, Lease, Project
+from celltally.db.tables import Audit, Lease, Project, Vote
 from celltally.learning.stage_tree import StageTree
 from celltally.services import jobs
 
@@ -65,22 +65,31 @@ def note_answered(
             state.audits_asked -= met
             state.audits_owed += met * (1 - SHARE)
     for lease in leases:
-        if lease.reason == "audit" and session.get(Audit, lease.cell_id) is None:
-            recorded = ("cell_id", "project_id", "suggestion_id", "confidence", "chance")
-            session.add(Audit(**{name: getattr(lease, name) for name in recorded}))
+        earlier = session.get(Audit, lease.cell_id) if lease.reason == "audit" else None
+        if lease.reason == "audit" and (earlier is None or not _stands(session, earlier)):
+            recorded = ("cell_id", "project_id", "user_id", "suggestion_id", "confidence", "chance")
+            facts = {name: getattr(lease, name) for name in recorded}
+            session.merge(Audit(**facts, stage_id=said[lease.cell_id]))
+
+
+def note_corrected(session: Session, user_id: int, said: Mapping[int, int | None]) -> None:
+    """Only for answers that were given without the model's opinion in view."""
+    for audit in session.scalars(
+        select(Audit).where(Audit.cell_id.in_(said), Audit.user_id == user_id)
+    ):
+        audit.stage_id = said[audit.cell_id]
 
 
 def outcomes(session: Session, project: Project) -> list[Outcome]:
-    """Oldest first. A second look, with the model's opinion in view, does not change an answer."""
+    """Oldest first, without those that were taken back or withdrawn."""
     query = (
-        select(Audit.cell_id, Audit.suggestion_id, Audit.confidence, Label.stage_id, Label.action)
-        .join(Label, Label.cell_id == Audit.cell_id)
-        .where(Audit.project_id == project.id, Label.reason != "recheck")
-        .where((Label.reason == "audit") | Label.suggestion_id.is_(None))
-        .order_by(Audit.created_at, Label.id)
+        select(Audit.cell_id, Audit.suggestion_id, Audit.confidence, Audit.stage_id)
+        .join(Vote, (Vote.cell_id == Audit.cell_id) & (Vote.user_id == Audit.user_id))
+        .where(Audit.project_id == project.id)
     )
-    latest = {row.cell_id: row for row in session.execute(query)}
-    return [Outcome(*row[:4]) for row in latest.values() if row.action != "clear"]
+    return [
+        Outcome(*row) for row in session.execute(query.order_by(Audit.created_at, Audit.cell_id))
+    ]
 
 
 def recent_promises(
@@ -90,6 +99,10 @@ def recent_promises(
     recent = [audit for audit in audits if audit.stage][-RECENT:]
     right = np.array([audit.is_right(tree) for audit in recent], bool)
     return np.array([audit.confidence for audit in recent]), right
+
+
+def _stands(session: Session, audit: Audit) -> bool:
+    return bool(audit.stage_id and session.get(Vote, (audit.cell_id, audit.user_id)))
 
 
 def _balance(leases: Iterable[Lease]) -> float:

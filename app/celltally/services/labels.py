@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,15 @@ from celltally.storage.catalogue import Ints
 OPEN_BATCH_SECONDS = 20
 UNDO_SECONDS = 3
 PICKED = ("uncertain", "rare", "new")
-QUEUED = (*PICKED, "start", "check", "audit")
+QUEUED = (*PICKED, "start", "check", "audit", "second")
+# With these reasons the model's opinion or another person's was in view.
+INFORMED = ("recheck", "gallery", "field", "settle", "cluster", "review")
+
+
+class Shown(NamedTuple):
+    reason: str
+    suggestion_id: int | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Labelled:
     images: Ints
     positions: Ints
     stages: Ints
+    users: Ints
     on_border: NDArray[np.bool_]
     queued: NDArray[np.bool_]  # the queue chose it, without knowing its stage
     picked: NDArray[np.bool_]  # and did so because a model doubted it
@@ -44,24 +53,27 @@ def record(
     *,
     more: bool = False,
     reason: str = "chosen",
+    predictions: Mapping[int, tuple[int, float]] | None = None,
 ) -> int:
     """Save a stage name, or None for "can't tell", for each cell id, and queue the retrain.
 
     Saying the same again changes nothing, unless a person says it after someone else disagreed.
-    `reason` is logged for cells that did not come from the queue. Returns the number of changes.
+    `reason`, and the `predictions` that were in view, are logged for cells that did not come from
+    the queue. Returns the number of changes.
     """
     known, changes = stages.by_name(session, project), 0
     for cells in in_batches(list(answers)):
-        _check_cells(session, project, cells)
+        check_cells(session, project, cells)
         before = _votes(session, user, cells)
-        if reason == "recheck":  # "I looked again, and it stands" is worth logging
+        if reason in ("recheck", "settle"):  # "I looked again, and it stands" is worth logging
             before.clear()
         elif reason != "import":  # importing a file again must not undo people's corrections
             for cell in _overruled(session, user, cells):
                 del before[cell]
         said = {cell: _stage_id(known, answers[cell]) for cell in cells}
         new = {cell: stage for cell, stage in said.items() if before.get(cell, -1) != stage}
-        _replace_votes(session, project, user, new, reason)
+        shown = _shown(session, project, user, new, reason, predictions or {})
+        _replace_votes(session, project, user, new, shown)
         session.execute(delete(Lease).where(Lease.cell_id.in_(cells), Lease.user_id == user.id))
         changes += len(new)
     if changes or not answers:
@@ -73,7 +85,7 @@ def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int
     """Take this person's labels of these cells back. Returns how many there were."""
     changes = 0
     for cells in in_batches(cell_ids):
-        _check_cells(session, project, cells)
+        check_cells(session, project, cells)
         voted = list(_votes(session, user, cells))
         session.add_all(
             Label(cell_id=cell, user_id=user.id, action="clear", reason="undo") for cell in voted
@@ -86,16 +98,25 @@ def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int
 
 
 def labelled(session: Session, project: Project) -> Labelled:
-    facts = (Cell.image_id, Cell.position, Vote.stage_id, Cell.on_border)
+    facts = (Cell.image_id, Cell.position, Vote.stage_id, Vote.user_id, Cell.on_border)
     why = (Label.reason.in_(QUEUED), Label.reason.in_(PICKED))
     query = (
         select(Cell.id, *facts, *why).join_from(Cell, Vote).join(Label, Label.id == Vote.label_id)
     )
     rows = session.execute(query.where(*_standing(project)).order_by(Vote.label_id))
-    latest = {row[0]: tuple(row) for row in rows}
-    table = np.array(sorted(latest.values()), np.int64).reshape(-1, 7)
-    cells, images, positions, stage_ids, on_border, queued, picked = table.T
-    return Labelled(cells, images, positions, stage_ids, on_border > 0, queued > 0, picked > 0)
+    table = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 8)
+    # The latest vote gives the stage, and the first one says how the cell came to be labelled.
+    first, last = (np.unique(each[:, 0], return_index=True)[1] for each in (table, table[::-1]))
+    cells, images, positions, stage_ids, users, on_border = table[::-1][last, :6].T
+    queued, picked = table[first, 6:].T > 0
+    return Labelled(cells, images, positions, stage_ids, users, on_border > 0, queued, picked)
+
+
+def answers_of(session: Session, user: User, cell_ids: Sequence[int]) -> dict[int, str | None]:
+    """This person's present answers, by stage name."""
+    query = select(Vote.cell_id, Stage.name).outerjoin(Stage).where(Vote.user_id == user.id)
+    parts = (session.execute(query.where(Vote.cell_id.in_(some))) for some in in_batches(cell_ids))
+    return {cell: stage for part in parts for cell, stage in part}
 
 
 def answered(project: Project) -> Select[int]:
@@ -117,7 +138,7 @@ def _standing(project: Project) -> tuple[Any, ...]:
     return Vote.project_id == project.id, Vote.stage_id.is_not(None), Cell.position.is_not(None)
 
 
-def _check_cells(session: Session, project: Project, cells: Sequence[int]) -> None:
+def check_cells(session: Session, project: Project, cells: Sequence[int]) -> None:
     # Filtered here and not in SQL, where the planner may walk all the project's images instead.
     owners = select(Cell.id, Image.project_id).join(Image).where(Cell.id.in_(cells))
     ours = {cell for cell, owner in session.execute(owners) if owner == project.id}
@@ -146,15 +167,51 @@ def _overruled(session: Session, user: User, cells: Sequence[int]) -> set[int]:
     return set(session.scalars(query.join(later, (later.cell_id == Vote.cell_id) & disagrees)))
 
 
+def _shown(
+    session: Session,
+    project: Project,
+    user: User,
+    said: Mapping[int, int | None],
+    reason: str,
+    predictions: Mapping[int, tuple[int, float]],
+) -> dict[int, Shown]:
+    """Why each cell was in front of this person. It also tells the audits of the answers."""
+    shown = {cell: Shown(reason, *predictions.get(cell, (None, None))) for cell in said}
+    if not said or reason == "import":
+        return shown
+    held = select(Lease).where(Lease.cell_id.in_(said), Lease.user_id == user.id)
+    leases = session.scalars(held).all()
+    if reason in INFORMED:
+        audits.note_unlabelled(session, project, leases)
+        return shown
+    if corrected := {cell: said[cell] for cell in said.keys() - {each.cell_id for each in leases}}:
+        audits.note_corrected(session, user.id, corrected)
+        shown |= _last_queued(session, user, list(corrected))
+    audits.note_answered(session, project, leases, said)
+    return shown | {e.cell_id: Shown(e.reason, e.suggestion_id, e.confidence) for e in leases}
+
+
+def _last_queued(session: Session, user: User, cells: Sequence[int]) -> dict[int, Shown]:
+    query = select(Label.cell_id, Label.reason, Label.suggestion_id, Label.confidence).where(
+        Label.cell_id.in_(cells), Label.user_id == user.id, Label.reason.in_(QUEUED)
+    )
+    return {cell: Shown(*rest) for cell, *rest in session.execute(query.order_by(Label.id))}
+
+
 def _replace_votes(
-    session: Session, project: Project, user: User, said: Mapping[int, int | None], reason: str
+    session: Session,
+    project: Project,
+    user: User,
+    said: Mapping[int, int | None],
+    shown: Mapping[int, Shown],
 ) -> None:
     if not said:
         return
-    leases = session.scalars(select(Lease).where(Lease.cell_id.in_(said), Lease.user_id == user.id))
-    shown = {lease.cell_id: lease for lease in leases}
-    audits.note_answered(session, project, list(shown.values()), said)
-    entries = [_entry(cell, user, stage, shown.get(cell), reason) for cell, stage in said.items()]
+    entries = [
+        {"cell_id": cell, "user_id": user.id, "stage_id": stage, **shown[cell]._asdict()}
+        | {"action": "unsure" if stage is None else "label"}
+        for cell, stage in said.items()
+    ]
     logged = session.execute(insert(Label).returning(Label.cell_id, Label.id), entries).all()
     session.execute(delete(Vote).where(Vote.cell_id.in_(said), Vote.user_id == user.id))
     voter = {"project_id": project.id, "user_id": user.id}
@@ -162,17 +219,3 @@ def _replace_votes(
         voter | {"cell_id": cell, "stage_id": said[cell], "label_id": id_} for cell, id_ in logged
     ]
     session.execute(insert(Vote), votes)
-
-
-def _entry(
-    cell: int, user: User, stage: int | None, lease: Lease | None, reason: str
-) -> dict[str, Any]:
-    return {
-        "cell_id": cell,
-        "user_id": user.id,
-        "action": "unsure" if stage is None else "label",
-        "stage_id": stage,
-        "reason": lease.reason if lease else reason,
-        "suggestion_id": lease.suggestion_id if lease else None,
-        "confidence": lease.confidence if lease else None,
-    }

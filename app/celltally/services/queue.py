@@ -7,12 +7,24 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    null,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Cell, Image, Lease, Project, QueueEntry, Sample, Stage, User, Vote
 from celltally.learning.thresholds import SOURCES
-from celltally.services import audits, images, models, quality
+from celltally.services import audits, images, models, quality, samples, second_looks
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.picks import Picks
@@ -34,6 +46,9 @@ class Offer:
     reason: str
     suggestion: str | None
     confidence: float | None
+    image_id: int
+    well: str | None
+    treatment: str | None
 
 
 def entries(catalogue: Catalogue, picks: Picks) -> Entries:
@@ -84,6 +99,12 @@ def release(session: Session, project: Project, user: User) -> None:
     _end_leases(session, project, Lease.user_id == user.id)
 
 
+def renew(session: Session, project: Project, user: User) -> None:
+    """Leases that have lapsed are still the holder's until someone else asks for cells."""
+    held = update(Lease).filter_by(project_id=project.id, user_id=user.id)
+    session.execute(held.values(expires_at=time.time() + LEASE_SECONDS))
+
+
 def lease(
     session: Session, project: Project, user: User, size: int, any_cell: bool = False
 ) -> list[Offer]:
@@ -94,10 +115,14 @@ def lease(
     _end_leases(session, project, Lease.expires_at < time.time())
     passed_over = ["audit"] if any_cell else ["audit", "check"]
     rows = _open_entries(session, project, user, QueueEntry.reason.not_in(passed_over), size)
+    seconds = _second_looks(session, project, user, size)
+    kept = max(size - len(seconds), min(len(rows), size // 2))  # they fill up a short batch
+    rows, seconds, size = rows[:kept], seconds[: size - kept], kept
     if count := audits.due(session, project, size, len(rows)):
         drawn = _open_entries(session, project, user, QueueEntry.reason == "audit", count)
         drawn_cells = {row[0].cell_id for row in drawn}
         rows = [*drawn, *(row for row in rows if row[0].cell_id not in drawn_cells)][:size]
+    rows = [*seconds, *rows]
     leases = [_lease_of(row[0], user) for row in rows]
     session.add_all(leases)
     audits.note_offered(session, project, leases)
@@ -108,23 +133,52 @@ def _open_entries(
     session: Session, project: Project, user: User, kind: ColumnElement[bool], size: int
 ) -> Sequence[Any]:
     query = (
-        select(QueueEntry, Image.name, Cell.x, Cell.y, Stage.name)
-        .join_from(QueueEntry, Cell)
-        .join(Image)
-        .outerjoin(Sample)
+        _offerable(QueueEntry, Stage.name)
+        .join(QueueEntry, QueueEntry.cell_id == Cell.id)
         .outerjoin(Stage, Stage.id == QueueEntry.suggestion_id)
-        .where(QueueEntry.project_id == project.id, kind, Cell.position.is_not(None))
-        .where(Image.excluded.is_(None), Sample.excluded.is_(None))
-        .where(~exists().where(Lease.cell_id == Cell.id))
+        .where(QueueEntry.project_id == project.id, kind)
         .where(~exists().where(Vote.cell_id == Cell.id, _closed_to(user)))
     )
     return session.execute(query.order_by(QueueEntry.rank).limit(size)).all()
 
 
-def _offer(entry: QueueEntry, image: str, x: float, y: float, stage: str | None) -> Offer:
-    if entry.reason == "audit" or stage is None:
-        return Offer(entry.cell_id, image, x, y, entry.reason, None, None)
-    return Offer(entry.cell_id, image, x, y, entry.reason, stage, entry.confidence)
+def _second_looks(session: Session, project: Project, user: User, size: int) -> list[Any]:
+    """As `_open_entries` gives them."""
+    if not project.second_share:
+        return []
+    query = _offerable(Cell.id, null()).where(Cell.id.in_(second_looks.wanted(project, user)))
+    return [
+        (QueueEntry(project_id=project.id, cell_id=cell, reason="second"), *rest)
+        for cell, *rest in session.execute(query.limit(size))
+    ]
+
+
+def _offerable(*first: Any) -> Select[Any]:
+    return (
+        select(*first, Image.id, Image.name, Cell.x, Cell.y, Sample)
+        .select_from(Cell)
+        .join(Image)
+        .outerjoin(Sample)
+        .where(Cell.position.is_not(None), Image.excluded.is_(None), Sample.excluded.is_(None))
+        .where(~exists().where(Lease.cell_id == Cell.id))
+    )
+
+
+def _offer(
+    entry: QueueEntry,
+    stage: str | None,
+    image_id: int,
+    image: str,
+    x: float,
+    y: float,
+    sample: Sample | None,
+) -> Offer:
+    blind = entry.reason == "audit" or stage is None
+    suggested = (None, None) if blind else (stage, entry.confidence)
+    well, treatment = (
+        (samples.well_name(sample), samples.treatment_name(sample)) if sample else (None, None)
+    )
+    return Offer(entry.cell_id, image, x, y, entry.reason, *suggested, image_id, well, treatment)
 
 
 def _end_leases(session: Session, project: Project, which: ColumnElement[bool]) -> None:

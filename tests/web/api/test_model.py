@@ -71,7 +71,7 @@ def test_a_slip_is_doubted_until_it_is_looked_at_again(trained_lab):
     lab.label([slip], "mature")
     lab.work()
     assert int(slip["cell"]) in [cell["cell"] for cell in lab.get("/model/doubts")["cells"][:5]]
-    lab.label([slip], "mature", recheck=True)
+    lab.label([slip], "mature", where="recheck")
     assert int(slip["cell"]) not in [cell["cell"] for cell in lab.get("/model/doubts")["cells"]]
 
 
@@ -131,7 +131,7 @@ def test_bad_audits_take_auto_accept_away(lab, monkeypatch):
     report = lab.get("/model")
     assert (report["auto_accepted"]["right"], report["auto_accepted"]["of"]) == (0, 4)
     assert report["discount"] < 0.9
-    lab.label(drawn[:4], lambda cell: sure[cell["id"]], recheck=True)
+    lab.label(drawn[:4], lambda cell: sure[cell["id"]], where="recheck")
     assert lab.get("/model")["auto_accepted"]["right"] == 0
     assert "auto" not in {cell["source"] for cell in lab.cells()}
 

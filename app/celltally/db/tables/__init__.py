@@ -14,7 +14,16 @@ from celltally.db.tables.images import (
     ImportNote,
     Upload,
 )
-from celltally.db.tables.labels import Audit, Label, Lease, QueueEntry, Vote
+from celltally.db.tables.labels import (
+    Audit,
+    Label,
+    Lease,
+    MovedVote,
+    QueueEntry,
+    StageChange,
+    Vote,
+    WithdrawnVote,
+)
 from celltally.db.tables.people import Credential, SignInAttempt, User
 from celltally.db.tables.projects import LayoutEntry, Membership, Project, Sample, Stage
 from celltally.db.tables.work import Job, Model, ScoreFile, Snapshot, SnapshotBlock
@@ -36,6 +45,7 @@ __all__ = [
     "Lease",
     "Membership",
     "Model",
+    "MovedVote",
     "Project",
     "QueueEntry",
     "Sample",
@@ -44,7 +54,9 @@ __all__ = [
     "Snapshot",
     "SnapshotBlock",
     "Stage",
+    "StageChange",
     "Upload",
     "User",
     "Vote",
+    "WithdrawnVote",
 ]

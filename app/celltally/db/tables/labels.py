@@ -1,9 +1,11 @@
 """What people said, and what they were asked."""
 
+from typing import Any
+
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from celltally.db.tables.base import Base, Created, Id, ProjectId
+from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, ProjectId
 
 
 class Label(Base):
@@ -13,24 +15,56 @@ class Label(Base):
     id: Mapped[Id]
     cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), index=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    action: Mapped[str]  # label, unsure, clear or merge
+    action: Mapped[str]  # label, unsure, clear, note, withdraw, restore, or one of `merging`
     # The log outlives a stage that is removed, so these two have no foreign key.
     stage_id: Mapped[int | None]
     suggestion_id: Mapped[int | None]
     confidence: Mapped[float | None]
     reason: Mapped[str]  # why the cell was shown
+    note: Mapped[str | None]
     created_at: Mapped[Created]
 
 
-class Vote(Base):
-    """What one person now says of one cell; no stage means "can't tell"."""
-
-    __tablename__ = "votes"
+class _Answer:
     cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), primary_key=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
     project_id: Mapped[ProjectId]
     stage_id: Mapped[int | None] = mapped_column(ForeignKey("stages.id"))
     label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"))
+
+
+class Vote(_Answer, Base):
+    """What one person now says of one cell; no stage means "can't tell"."""
+
+    __tablename__ = "votes"
+
+
+class WithdrawnVote(_Answer, Base):
+    """A vote that a manager has set aside."""
+
+    __tablename__ = "withdrawn_votes"
+
+
+class StageChange(Base):
+    """A stage that was merged into another or removed with its labels, and how to undo that."""
+
+    __tablename__ = "stage_changes"
+    __table_args__ = FRESH_IDS
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    stage: Mapped[dict[str, Any]]  # its row
+    into: Mapped[str | None]  # that stage's name at the time
+    # The ids of its sub-stages, and of the audit cells that had it as answer and as prediction.
+    ties: Mapped[dict[str, Any]]
+    created_at: Mapped[Created]
+
+
+class MovedVote(Base):
+    """A vote that the stage of a change had, by the label that cast it."""
+
+    __tablename__ = "moved_votes"
+    change_id: Mapped[int] = mapped_column(ForeignKey("stage_changes.id"), primary_key=True)
+    label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"), primary_key=True)
 
 
 class _Offer:
@@ -66,4 +100,6 @@ class Audit(_Offer, Base):
     __tablename__ = "audits"
     __table_args__ = (Index(None, "project_id"),)
     confidence: Mapped[float]
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    stage_id: Mapped[int | None]  # as it was given blind; None if it was skipped
     created_at: Mapped[Created]

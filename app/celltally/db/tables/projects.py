@@ -25,6 +25,7 @@ class Project(Base):
     positive_id: Mapped[int | None]  # a stage; with no foreign key, as stages point back
     working_point: Mapped[float] = mapped_column(default=0.5)  # the least score of a positive cell
     comparison: Mapped[dict[str, Any]] = mapped_column(default=dict)  # of the learners
+    second_share: Mapped[float] = mapped_column(default=0.0)  # of the labels, to be given twice
     seed: Mapped[int] = mapped_column(default=0)
     # The published model: every count and export comes from this one version. It has no foreign
     # key because models point back at projects.

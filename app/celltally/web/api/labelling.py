@@ -1,11 +1,11 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from celltally import limits
-from celltally.services import labels, queue
-from celltally.web.access import AsLabeller, SignedIn, Site
+from celltally.services import history, labels, queue
+from celltally.web.access import AsLabeller, AsViewer, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import CellId
 
 router = APIRouter()
@@ -29,7 +29,9 @@ class GivenLabel(BaseModel):
 class GivenLabels(BaseModel):
     labels: Annotated[list[GivenLabel], Field(max_length=limits.LABELS_PER_CALL)]
     more: bool = Field(False, description="The batch goes on: hold the retrain for a moment.")
-    recheck: bool = Field(False, description="A second look at labels that the model doubts.")
+    where: Literal["queue", "gallery", "field", "recheck"] = Field(
+        "queue", description="Anywhere but in the queue, the model's opinion was in view."
+    )
 
 
 class CellIds(BaseModel):
@@ -38,6 +40,15 @@ class CellIds(BaseModel):
 
 class Saved(BaseModel):
     changed: int
+
+
+class Replaced(Saved):
+    before: list[GivenLabel] = Field(description="Your earlier answers, where there were any.")
+
+
+class Note(BaseModel):
+    cell: CellId
+    text: str = Field(max_length=limits.NOTE_LENGTH, description="Empty removes yours.")
 
 
 @router.post("/queue")
@@ -59,15 +70,29 @@ def take_cells(
     return Batch(cells=cells)
 
 
+@router.post("/queue/renew", status_code=204)
+def renew_leases(project: AsLabeller, site: Site, user: SignedIn) -> None:
+    """Keep the cells that you hold for another 15 minutes."""
+    with site.database.write() as session:
+        queue.renew(session, project, user)
+
+
 @router.post("/labels")
-def save_labels(body: GivenLabels, project: AsLabeller, site: Site, user: SignedIn) -> Saved:
+def save_labels(
+    body: GivenLabels, project: AsLabeller, reader: Reader, site: Site, user: SignedIn
+) -> Replaced:
     """Saves all or none, and queues a retrain. Sending the same labels again changes nothing."""
     answers = {label.cell: label.stage for label in body.labels}
+    reason, predicted = "chosen" if body.where == "queue" else body.where, None
+    if body.where in ("gallery", "field"):
+        predicted = history.predictions_of(reader, site.folder, project, list(answers))
     with site.database.write() as session:
-        reason = "recheck" if body.recheck else "chosen"
-        return Saved(
-            changed=labels.record(session, project, user, answers, more=body.more, reason=reason)
+        before = labels.answers_of(session, user, list(answers))
+        changed = labels.record(
+            session, project, user, answers, more=body.more, reason=reason, predictions=predicted
         )
+    earlier = [GivenLabel(cell=cell, stage=stage) for cell, stage in before.items()]
+    return Replaced(changed=changed, before=earlier)
 
 
 @router.post("/labels/clear")
@@ -75,3 +100,15 @@ def clear_labels(body: CellIds, project: AsLabeller, site: Site, user: SignedIn)
     """Take back your own labels of these cells."""
     with site.database.write() as session:
         return Saved(changed=labels.clear(session, project, user, body.cells))
+
+
+@router.post("/notes", status_code=204)
+def save_note(body: Note, project: AsLabeller, site: Site, user: SignedIn) -> None:
+    with site.database.write() as session:
+        history.set_note(session, project, user, body.cell, body.text)
+
+
+@router.get("/cells/{cell_id}/history")
+def cell_history(cell_id: RowId, project: AsViewer, session: Reader) -> history.History:
+    """Who said what of this cell, when, why it was shown, and what was suggested."""
+    return history.of_cell(session, project, cell_id)

@@ -1,0 +1,86 @@
+"""The log of what people said about each cell, and their notes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from celltally.db.batches import in_batches
+from celltally.db.tables import Cell, Image, Label, Project, StageChange, User
+from celltally.services import images, labels, models, stages
+from celltally.storage.folder import DataFolder
+from celltally.storage.scores import NO_STAGE
+
+
+@dataclass(frozen=True)
+class Entry:
+    cell: int
+    image: str
+    time: float
+    person: str
+    action: str
+    stage: str | None
+    reason: str  # why the cell was shown
+    suggestion: str | None  # for an audit, the prediction that was hidden
+    confidence: float | None
+    note: str | None
+
+
+@dataclass(frozen=True)
+class History:
+    entries: list[Entry]  # the oldest first
+    notes: dict[str, str]  # as they stand, by person
+
+
+def of_cell(session: Session, project: Project, cell_id: int) -> History:
+    images.get_cell(session, project, cell_id)
+    logged = list(entries(session, project, Label.cell_id == cell_id))
+    latest = {entry.person: entry.note for entry in logged if entry.action == "note"}
+    return History(logged, {person: note for person, note in latest.items() if note})
+
+
+def entries(session: Session, project: Project, *only: ColumnElement[bool]) -> Iterator[Entry]:
+    gone = session.scalars(select(StageChange.stage).filter_by(project_id=project.id))
+    names: dict[int | None, str | None] = {None: None, **{s["id"]: s["name"] for s in gone}}
+    names |= {stage.id: stage.name for stage in stages.list_stages(session, project)}
+    query = (
+        select(Label, Image.name, User.name)
+        .join_from(Label, Cell)
+        .join(Image)
+        .join(User, User.id == Label.user_id)
+        .where(images.in_project(project), *only)
+    )
+    for label, image, person in session.execute(query.order_by(Label.id)).yield_per(1_000):
+        stage, suggestion = (
+            names.get(s, "(removed)") for s in (label.stage_id, label.suggestion_id)
+        )
+        who = (label.cell_id, image, label.created_at, person)
+        yield Entry(
+            *who, label.action, stage, label.reason, suggestion, label.confidence, label.note
+        )
+
+
+def set_note(session: Session, project: Project, user: User, cell_id: int, text: str) -> None:
+    labels.check_cells(session, project, [cell_id])
+    own = {"cell_id": cell_id, "user_id": user.id, "action": "note"}
+    before = session.scalar(select(Label.note).filter_by(**own).order_by(Label.id.desc()).limit(1))
+    if (text := text.replace("\0", "").strip()) != (before or ""):
+        session.add(Label(**own, reason="note", note=text))
+
+
+def predictions_of(
+    session: Session, folder: DataFolder, project: Project, cell_ids: Sequence[int]
+) -> dict[int, tuple[int, float]]:
+    """The published model's stage and confidence, for those that it has scored."""
+    predictions, found = models.predictions(session, folder, project), {}
+    present = (images.in_project(project), Cell.position.is_not(None))
+    query = select(Cell.id, Cell.image_id, Cell.position).join(Image).where(*present)
+    for some in in_batches(cell_ids):
+        rows = list(map(tuple, session.execute(query.where(Cell.id.in_(some)))))
+        ids, image_ids, positions = np.array(rows, np.int64).reshape(-1, 3).T
+        calls = predictions.calls(predictions.catalogue.ordinals(image_ids, positions))
+        said = zip(ids.tolist(), calls.stages.tolist(), calls.confidence.tolist(), strict=True)
+        found |= {cell: (stage, sure) for cell, stage, sure in said if stage != NO_STAGE}
+    return found
