@@ -32,9 +32,25 @@ def upgrade() -> None:
         sa.Column("pinned_id", LONG, nullable=True),
         sa.Column("audits_owed", sa.Double(), nullable=False),
         sa.Column("audits_asked", LONG, nullable=False),
+        sa.Column("outlines_checked", sa.Boolean(), nullable=False),
+        sa.Column("under_way", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("deleted_at", sa.Double(), nullable=True),
+        sa.Column("deleted_by", sa.String(), nullable=True),
+        sa.Column("deleted_from_id", LONG, nullable=True),
+        sa.Column("given_up_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["deleted_from_id"], ["projects.id"], name=op.f("fk_projects_deleted_from_id")
+        ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
-        sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_projects_name"),
+        "projects",
+        ["name"],
+        unique=True,
+        sqlite_where=sa.text("deleted_at IS NULL"),
     )
     op.create_table(
         "sign_in_attempts",
@@ -108,6 +124,7 @@ def upgrade() -> None:
         sa.Column("project_id", LONG, nullable=False),
         sa.Column("user_id", LONG, nullable=True),
         sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_imports_project_id")
@@ -394,6 +411,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_former_cells_image_id")),
         sa.PrimaryKeyConstraint("cell_id", name=op.f("pk_former_cells")),
     )
+    op.create_index(op.f("ix_former_cells_image_id"), "former_cells", ["image_id"], unique=False)
     op.create_table(
         "labels",
         sa.Column("id", LONG, nullable=False),
@@ -467,6 +485,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_votes_user_id")),
         sa.PrimaryKeyConstraint("cell_id", "user_id", name=op.f("pk_votes")),
     )
+    op.create_index(op.f("ix_votes_label_id"), "votes", ["label_id"], unique=False)
     op.create_index(op.f("ix_votes_project_id"), "votes", ["project_id"], unique=False)
     op.create_table(
         "withdrawn_votes",
@@ -487,6 +506,9 @@ def upgrade() -> None:
         ),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_withdrawn_votes_user_id")),
         sa.PrimaryKeyConstraint("cell_id", "user_id", name=op.f("pk_withdrawn_votes")),
+    )
+    op.create_index(
+        op.f("ix_withdrawn_votes_label_id"), "withdrawn_votes", ["label_id"], unique=False
     )
     op.create_index(
         op.f("ix_withdrawn_votes_project_id"), "withdrawn_votes", ["project_id"], unique=False

@@ -15,6 +15,7 @@ class Import(Base):
     project_id: Mapped[ProjectId]
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     options: Mapped[dict[str, Any]]
+    deleted: Mapped[bool] = mapped_column(default=False)  # as a whole
     created_at: Mapped[Created]
 
 
@@ -125,7 +126,7 @@ class FormerCell(Base):
 
     __tablename__ = "former_cells"
     cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"), primary_key=True)
-    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
     cause: Mapped[str]
     box: Mapped[list[int]]
     bits: Mapped[bytes]

@@ -30,7 +30,7 @@ class _Answer:
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
     project_id: Mapped[ProjectId]
     stage_id: Mapped[int | None] = mapped_column(ForeignKey("stages.id"))
-    label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"))
+    label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"), index=True)
 
 
 class Vote(_Answer, Base):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy import UniqueConstraint as Unique
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -10,9 +10,15 @@ from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, ProjectId
 
 
 class Project(Base):
+    """Deleted images wait in a deleted project of their own: see `services.deleted_images`."""
+
     __tablename__ = "projects"
+    __table_args__ = (
+        Index(None, "name", unique=True, sqlite_where=text("deleted_at IS NULL")),
+        FRESH_IDS,
+    )
     id: Mapped[Id]
-    name: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
     simulated: Mapped[bool] = mapped_column(default=False)
     from_tables: Mapped[bool] = mapped_column(default=False)  # so it has no pixels or outlines
     channels: Mapped[list[str]] = mapped_column(default=list)
@@ -33,7 +39,13 @@ class Project(Base):
     pinned_id: Mapped[int | None]
     audits_owed: Mapped[float] = mapped_column(default=0.0)  # by the queue's own share
     audits_asked: Mapped[int] = mapped_column(default=0)  # by a person, on top of that
+    outlines_checked: Mapped[bool] = mapped_column(default=False)
+    under_way: Mapped[bool] = mapped_column(default=False)  # so no page shows the next step
     created_at: Mapped[Created]
+    deleted_at: Mapped[float | None]
+    deleted_by: Mapped[str | None]
+    deleted_from_id: Mapped[int | None] = mapped_column(ForeignKey("projects.id"))
+    given_up_at: Mapped[float | None]  # deleted for good: the sweep frees its rows and files
 
     @property
     def nucleus_channel(self) -> int | None:
