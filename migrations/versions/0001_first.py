@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("from_tables", sa.Boolean(), nullable=False),
         sa.Column("channels", sa.JSON(), nullable=False),
+        sa.Column("channel_looks", sa.JSON(), nullable=False),
         sa.Column("segmentation", sa.JSON(), nullable=False),
         sa.Column("outline_version", LONG, nullable=False),
         sa.Column("count_border", sa.Boolean(), nullable=False),
@@ -70,6 +71,7 @@ def upgrade() -> None:
         sa.Column("folded_name", sa.String(), nullable=False),
         sa.Column("password_hash", sa.String(), nullable=True),
         sa.Column("is_admin", sa.Boolean(), nullable=False),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
         sa.UniqueConstraint("folded_name", name=op.f("uq_users_folded_name")),
@@ -93,11 +95,23 @@ def upgrade() -> None:
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("user_id", LONG, nullable=True),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("maker_id", LONG, nullable=True),
+        sa.Column("project_id", LONG, nullable=True),
+        sa.Column("role", sa.String(), nullable=True),
         sa.Column("expires_at", sa.Double(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["maker_id"], ["users.id"], name=op.f("fk_credentials_maker_id")),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_credentials_project_id"),
+            ondelete="CASCADE",
+        ),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_credentials_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
         sa.UniqueConstraint("digest", name=op.f("uq_credentials_digest")),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "image_sets",
@@ -278,6 +292,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_images_block_id"), "images", ["block_id"], unique=False)
     op.create_index(op.f("ix_images_import_id"), "images", ["import_id"], unique=False)
+    op.create_index(op.f("ix_images_sample_id"), "images", ["sample_id"], unique=False)
     op.create_index(op.f("ix_images_set_id"), "images", ["set_id"], unique=False)
     op.create_table(
         "import_notes",

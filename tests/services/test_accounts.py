@@ -14,8 +14,7 @@ def session(empty_lab):
 def test_the_setup_link_works_once(session):
     link, hashed = credentials.issue(session, "setup"), accounts.hash_password("long enough")
     assert accounts.needs_setup(session)
-    secret = accounts.finish_setup(session, link, "Lab Lead", hashed)
-    assert credentials.holder(session, "session", secret).is_admin
+    assert accounts.finish_setup(session, link, "Lab Lead", hashed).is_admin
     assert not accounts.needs_setup(session)
     with pytest.raises(NotFoundError):
         accounts.finish_setup(session, link, "second", hashed)

@@ -1,8 +1,10 @@
-"""Commands that run an installation: `demo`, `serve`, `worker` and `token`."""
+"""Commands that run an installation: `demo`, `serve`, `worker`, `token` and `reset-link`."""
 
 import time
 
 import click
+
+from celltally.errors import NotFoundError
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65_535), default=8000, show_default=True, help="0 takes any."
@@ -55,11 +57,29 @@ def worker() -> None:
 
 @click.command()
 @click.option("--user", default="admin", show_default=True, help="A new one is an administrator.")
-def token(user: str) -> None:
+@click.option("--name", default="command line", show_default=True, help="To know it in the list.")
+def token(user: str, name: str) -> None:
     """Print a new API token."""
     from celltally.cli.site import open_site
-    from celltally.services import accounts, credentials
+    from celltally.services import accounts, tokens
 
     with open_site().database.write() as session:
-        secret = credentials.issue(session, "token", accounts.administrator(session, user))
+        secret = tokens.make_token(session, accounts.administrator(session, user), name)
     click.echo(secret)
+
+
+@click.command()
+@click.argument("user")
+@click.option("--address", default="http://127.0.0.1:8000", show_default=True, help="The server's.")
+def reset_link(user: str, address: str) -> None:
+    """Print a one-time link that sets the password of USER."""
+    from celltally.cli.site import open_site
+    from celltally.services import accounts, administration
+
+    with open_site().database.write() as session:
+        account = accounts.find_person(session, user)
+        if account is None:
+            names = ", ".join(each.name for each in administration.administrators(session))
+            raise NotFoundError(f"No account is named “{user}”. Administrators: {names or 'none'}.")
+        secret = administration.start_reset(session, account)
+    click.echo(f"{address.rstrip('/')}/reset/{secret}")

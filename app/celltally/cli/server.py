@@ -50,7 +50,8 @@ def make_demo(site: Installation) -> None:
 def demo_link(site: Installation) -> str:
     """Whoever can run commands on the data folder is its administrator anyway."""
     with site.database.write() as session:
-        secret = credentials.issue(session, "enter", accounts.administrator(session, "admin"))
+        user = accounts.administrator(session, accounts.DEFAULT)
+        secret = credentials.issue(session, "enter", user)
     return f"/enter/{secret}?next=/projects/{demo.NAME}/queue"
 
 

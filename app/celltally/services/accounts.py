@@ -1,7 +1,7 @@
 """People and their passwords.
 
 Hashing is slow on purpose, so `hash_password` and `check_password` take no session: call them
-outside a write transaction. Signing in is `note_attempt`, `check_password`, then `sign_in`.
+outside a write transaction. Signing in is `note_attempt`, `check_password`, `forget_attempts`.
 """
 
 import secrets
@@ -15,16 +15,29 @@ from sqlalchemy.orm import Session
 
 from celltally import limits
 from celltally.db.tables import SignInAttempt, User
-from celltally.errors import InputError, NotSignedInError, ThrottledError
+from celltally.errors import ConflictError, InputError, NotSignedInError, ThrottledError
 from celltally.services import credentials
 from celltally.services.names import clean_name, folded
 
 PASSWORD_LENGTH = 8
 IMPORTED = "(imported)"  # holds the labels that came from files; nobody can sign in as it
+DEFAULT = "admin"  # whom the command line acts as
 
 
 def find_user(session: Session, name: str) -> User | None:
     return session.scalar(select(User).filter_by(folded_name=folded(name)))
+
+
+def find_person(session: Session, name: str) -> User | None:
+    return None if folded(name) == IMPORTED else find_user(session, name)
+
+
+def add_account(session: Session, name: str, password_hash: str) -> User:
+    if folded(name) in (IMPORTED, DEFAULT) or find_user(session, name):
+        raise ConflictError(f"The name “{name}” is taken. Choose another, or sign in as it.")
+    user = _add_user(session, name, is_admin=False)
+    user.password_hash = password_hash
+    return user
 
 
 def administrator(session: Session, name: str) -> User:
@@ -40,25 +53,28 @@ def importer(session: Session) -> User:
 
 def needs_setup(session: Session) -> bool:
     """Whether no administrator can sign in with a password yet."""
-    able = select(User.id).where(User.is_admin, User.password_hash.is_not(None))
+    able = select(User.id).where(User.is_admin, ~User.disabled, User.password_hash.is_not(None))
     return session.scalar(able.limit(1)) is None
 
 
-def finish_setup(session: Session, secret: str, name: str, password_hash: str) -> str:
-    """Spend the setup link on the first administrator. Returns their session's secret."""
+def finish_setup(session: Session, secret: str, name: str, password_hash: str) -> User:
+    """Spend the setup link on the first administrator."""
     credentials.use_link(session, "setup", secret)
     user = administrator(session, name)
-    user.is_admin = True
-    return set_password(session, user, password_hash)
+    if not user.is_admin:  # or whoever had this account would become one too
+        credentials.revoke_every_kind(session, user)
+    user.is_admin, user.disabled = True, False
+    set_password(session, user, password_hash)
+    return user
 
 
-def set_password(session: Session, user: User, password_hash: str) -> str:
-    """End the person's other sessions and any setup link. Returns a new session's secret."""
+def set_password(session: Session, user: User, password_hash: str) -> None:
+    """Ends the person's sessions, and the links that could set another."""
     session.get_one(User, user.id).password_hash = password_hash
     credentials.revoke_all(session, "session", user)
+    credentials.revoke_all(session, "reset", user)
     if user.is_admin:
         credentials.revoke_all(session, "setup")
-    return credentials.issue(session, "session", user)
 
 
 def hash_password(password: str) -> str:
@@ -91,10 +107,10 @@ def check_password(user: User | None, password: str) -> User:
     return user
 
 
-def sign_in(session: Session, user: User, address: str) -> str:
-    """Returns the new session's secret."""
-    session.execute(delete(SignInAttempt).filter_by(folded_name=user.folded_name, address=address))
-    return credentials.issue(session, "session", user)
+def forget_attempts(session: Session, user: User, address: str | None = None) -> None:
+    """Those from one address, or from all."""
+    tried = delete(SignInAttempt).filter_by(folded_name=user.folded_name)
+    session.execute(tried if address is None else tried.filter_by(address=address))
 
 
 def _add_user(session: Session, name: str, is_admin: bool) -> User:

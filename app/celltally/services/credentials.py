@@ -3,37 +3,59 @@
 import hashlib
 import secrets
 import time
+from collections.abc import Sequence
 from typing import Literal
 
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Credential, User
-from celltally.errors import NotFoundError
+from celltally.errors import ForbiddenError, NotFoundError
 
-Kind = Literal["session", "token", "setup", "enter"]
+Kind = Literal["session", "token", "setup", "enter", "invitation", "reset"]
 DAY = 24 * 3600
-LIFETIME: dict[Kind, int] = {"session": 30 * DAY, "setup": DAY, "enter": DAY}
+LIFETIME: dict[Kind, int] = {
+    "session": 30 * DAY,
+    "setup": DAY,
+    "enter": DAY,
+    "invitation": 7 * DAY,
+    "reset": DAY,
+}
 
 
-def issue(session: Session, kind: Kind, user: User | None = None) -> str:
+def issue(session: Session, kind: Kind, user: User | None = None, **columns: object) -> str:
+    if user and session.get_one(User, user.id).disabled:
+        raise ForbiddenError(f"The account {user.name} is disabled. Ask an administrator.")
     secret, now = secrets.token_hex(32), time.time()
     session.execute(delete(Credential).where(Credential.expires_at < now))
-    expires_at = now + LIFETIME[kind] if kind in LIFETIME else None
-    user_id = user.id if user else None
-    session.add(Credential(digest=_hash(secret), kind=kind, user_id=user_id, expires_at=expires_at))
+    columns["expires_at"] = now + LIFETIME[kind] if kind in LIFETIME else None
+    columns["user_id"] = user.id if user else None
+    session.add(Credential(digest=_hash(secret), kind=kind, **columns))
     return secret
 
 
 def holder(session: Session, kind: Kind, secret: str) -> User | None:
-    return session.scalar(select(User).join(Credential).where(_valid(kind, secret)))
+    held = select(User).join(Credential, Credential.user_id == User.id)
+    return session.scalar(held.where(_valid(kind, secret), ~User.disabled))
+
+
+def current(session: Session, kind: Kind, **columns: int) -> Sequence[Credential]:
+    """The newest first."""
+    query = select(Credential).filter_by(**columns).where(_current(kind))
+    return session.scalars(query.order_by(Credential.id.desc())).all()
 
 
 def check_link(session: Session, kind: Kind, secret: str) -> Credential:
     link = session.scalar(select(Credential).where(_valid(kind, secret)))
     if link is None:
-        raise NotFoundError("This link has been used or is too old. Start celltally again.")
+        raise dead_link(kind)
     return link
+
+
+def dead_link(kind: Kind) -> NotFoundError:
+    if kind in ("setup", "enter"):
+        return NotFoundError("This link has been used or is too old. Start celltally again.")
+    return NotFoundError("This link has been used, was revoked or is too old. Ask for a new one.")
 
 
 def use_link(session: Session, kind: Kind, secret: str) -> User | None:
@@ -52,9 +74,24 @@ def revoke_all(session: Session, kind: Kind, user: User | None = None) -> None:
     session.execute(delete(Credential).filter_by(kind=kind, user_id=user_id))
 
 
+def revoke_every_kind(session: Session, user: User) -> None:
+    session.execute(delete(Credential).filter_by(user_id=user.id))
+
+
+def revoke_one(session: Session, kind: Kind, credential_id: int, **columns: int) -> None:
+    found = current(session, kind, id=credential_id, **columns)
+    if not found:
+        raise NotFoundError(f"There is no such {kind}.")
+    session.delete(found[0])
+
+
 def _valid(kind: Kind, secret: str) -> ColumnElement[bool]:
-    current = Credential.expires_at.is_(None) | (Credential.expires_at > time.time())
-    return (Credential.digest == _hash(secret)) & (Credential.kind == kind) & current
+    return (Credential.digest == _hash(secret)) & _current(kind)
+
+
+def _current(kind: Kind) -> ColumnElement[bool]:
+    in_time = Credential.expires_at.is_(None) | (Credential.expires_at > time.time())
+    return (Credential.kind == kind) & in_time
 
 
 def _hash(secret: str) -> str:

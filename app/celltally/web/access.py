@@ -8,12 +8,12 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project, User
-from celltally.errors import NotSignedInError
+from celltally.errors import ForbiddenError, NotSignedInError
 from celltally.services import credentials, projects
 from celltally.services.installation import Installation
 
 SESSION_COOKIE = "celltally_session"
-_bearer = HTTPBearer(auto_error=False, description="A token from `celltally token`.")
+_bearer = HTTPBearer(auto_error=False, description="From the page /tokens or `celltally token`.")
 
 
 async def _installation(request: Request) -> Installation:
@@ -34,21 +34,35 @@ async def _reader(site: Site) -> AsyncIterator[Session]:
 Reader = Annotated[Session, Depends(_reader)]
 
 
-def _user(
+def _caller(
     request: Request,
     session: Reader,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-) -> User:
+) -> User | None:
     if bearer:
-        user = credentials.holder(session, "token", bearer.credentials)
-    else:
-        user = credentials.holder(session, "session", request.cookies.get(SESSION_COOKIE, ""))
+        return credentials.holder(session, "token", bearer.credentials)
+    return credentials.holder(session, "session", request.cookies.get(SESSION_COOKIE, ""))
+
+
+Caller = Annotated[User | None, Depends(_caller)]
+
+
+async def _user(user: Caller) -> User:
     if user is None:
         raise NotSignedInError("Sign in, or send a valid token as `Authorization: Bearer TOKEN`.")
     return user
 
 
 SignedIn = Annotated[User, Depends(_user)]
+
+
+async def _administrator(user: SignedIn) -> User:
+    if not user.is_admin:
+        raise ForbiddenError("Only an administrator may do this.")
+    return user
+
+
+AsAdministrator = Annotated[User, Depends(_administrator)]
 
 
 def _project_for(role: projects.Role) -> Callable[..., Project]:
@@ -65,6 +79,11 @@ AsManager = Annotated[Project, Depends(_project_for("manager"))]
 
 LARGEST_ID = 2**63 - 1
 RowId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
+
+
+def address_of(request: Request, page: str, secret: str) -> str:
+    """A one-time link, at the address by which its maker reached the server."""
+    return f"{request.base_url}{page}/{secret}"
 
 
 def set_session_cookie(request: Request, response: Response, secret: str) -> None:

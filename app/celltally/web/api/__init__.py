@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from celltally.web.api import (
+    agreement,
     estimates,
     exports,
     findings,
@@ -10,14 +11,18 @@ from celltally.web.api import (
     imports,
     jobs,
     labelling,
+    me,
     models,
     outlines,
+    people,
+    pictures,
     plates,
     projects,
     quality,
     results,
     snapshots,
     stages,
+    team,
 )
 from celltally.web.api.bodies import Failure
 
@@ -30,8 +35,11 @@ async def health() -> dict[str, str]:
     return {"status": "ok"}
 
 
+router.include_router(me.router, tags=["your account"])
+router.include_router(people.router, tags=["accounts"])
 router.include_router(projects.router, prefix="/projects", tags=["projects"])
 for part in (
+    pictures,  # first, as routes are tried in order and crops are asked for most
     stages,
     imports,
     images,
@@ -39,6 +47,7 @@ for part in (
     quality,
     outlines,
     labelling,
+    agreement,
     models,
     estimates,
     findings,
@@ -46,6 +55,7 @@ for part in (
     exports,
     snapshots,
     jobs,
+    team,
 ):
     router.include_router(
         part.router, prefix="/projects/{name}", tags=[part.__name__.rpartition(".")[2]]

@@ -4,11 +4,15 @@ from fastapi import APIRouter
 
 from celltally.web.pages import (
     accounts,
+    administration,
+    agreement,
     counts,
     exports,
     gallery,
+    history,
     images,
     jobs,
+    links,
     model,
     outlines,
     plate,
@@ -19,13 +23,16 @@ from celltally.web.pages import (
     settings,
     stages,
     subclasses,
+    team,
+    tokens,
 )
 from celltally.web.pages.rendering import error_page
 
 __all__ = ["error_page", "router"]
 
 router = APIRouter(include_in_schema=False)
-router.include_router(accounts.router)
+for module in (accounts, links, tokens, administration):
+    router.include_router(module.router)
 router.include_router(projects.router)
 for module in (
     images,
@@ -34,6 +41,8 @@ for module in (
     reviews,
     stages,
     subclasses,
+    agreement,
+    history,
     queue,
     model,
     rechecking,
@@ -41,6 +50,7 @@ for module in (
     gallery,
     exports,
     jobs,
+    team,
     settings,
 ):
     router.include_router(module.router, prefix="/projects/{name}")

@@ -6,14 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from celltally.db.tables import User
-from celltally.errors import InputError, NotFoundError, NotSignedInError, ThrottledError
+from celltally.errors import ForbiddenError, NotFoundError, NotSignedInError, ThrottledError
 from celltally.services import accounts, credentials
+from celltally.web import passwords
 from celltally.web.access import SESSION_COOKIE, Reader, SignedIn, Site, set_session_cookie
 from celltally.web.pages.rendering import MENDABLE, go_to, render
 
 router = APIRouter()
 Text = Annotated[str, Form()]
 Next = Annotated[str, Query(alias="next")]
+REFUSALS = {NotSignedInError: 401, ForbiddenError: 403, ThrottledError: 429}
 
 
 @router.get("/setup/{secret}")
@@ -34,12 +36,12 @@ def set_up(
 ) -> Response:
     credentials.check_link(reader, "setup", secret)
     try:
-        password_hash = _hash_confirmed(password, again)
+        password_hash = accounts.hash_password(passwords.confirmed(password, again))
         with site.database.write() as session:
-            cookie = accounts.finish_setup(session, secret, name, password_hash)
+            user = accounts.finish_setup(session, secret, name, password_hash)
     except MENDABLE as problem:
         return render("account/setup.html", problem, name=name)
-    return _signed_in(request, cookie, "/")
+    return signed_in(request, site, user, "/")
 
 
 @router.get("/enter/{secret}")
@@ -47,13 +49,12 @@ def enter(secret: str, request: Request, site: Site, reader: Reader, path: Next 
     try:
         with site.database.write() as session:
             user = credentials.use_link(session, "enter", secret)
-            cookie = credentials.issue(session, "session", user)
     except NotFoundError:
         # The browser that was opened for them has spent the link that the console still shows.
         if credentials.holder(reader, "session", request.cookies.get(SESSION_COOKIE, "")):
             return go_to(_on_this_site(path))
         raise
-    return _signed_in(request, cookie, path)
+    return signed_in(request, site, user, path)
 
 
 @router.get("/sign-in")
@@ -66,21 +67,18 @@ def sign_in(
     request: Request, site: Site, name: Text = "", password: Text = "", path: Next = "/"
 ) -> Response:
     try:
-        user = _verify(request, site, name, password)
-    except (NotSignedInError, ThrottledError) as problem:
+        return signed_in(request, site, passwords.verify(request, site, name, password), path)
+    except (NotSignedInError, ForbiddenError, ThrottledError) as problem:
         response = render("account/sign_in.html", problem, name=name)
-        response.status_code = 429 if isinstance(problem, ThrottledError) else 401
+        response.status_code = REFUSALS[type(problem)]
         return response
-    with site.database.write() as session:
-        cookie = accounts.sign_in(session, user, _address(request))
-    return _signed_in(request, cookie, path)
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, site: Site) -> Response:
+def sign_out(request: Request, site: Site, path: Next = "/sign-in") -> Response:
     with site.database.write() as session:
         credentials.revoke(session, request.cookies.get(SESSION_COOKIE, ""))
-    response = go_to("/sign-in")
+    response = go_to(_on_this_site(path))
     response.delete_cookie(SESSION_COOKIE)
     return response
 
@@ -100,39 +98,24 @@ def change_password(
     again: Text = "",
 ) -> Response:
     try:
-        password_hash = _hash_confirmed(password, again)
-        if user.password_hash:
-            _verify(request, site, user.name, current)
-    except NotSignedInError:
-        wrong = InputError("The current password is wrong.")
-        return render("account/password.html", wrong, user=user)
+        passwords.change(request, site, user, current, passwords.confirmed(password, again))
     except MENDABLE as problem:
         return render("account/password.html", problem, user=user)
+    return signed_in(request, site, user, "/password?saved=true")
+
+
+def signed_in(request: Request, site: Site, user: User | None, path: str) -> Response:
     with site.database.write() as session:
-        cookie = accounts.set_password(session, user, password_hash)
-    return _signed_in(request, cookie, "/password?saved=true")
-
-
-def _verify(request: Request, site: Site, name: str, password: str) -> User:
-    with site.database.write() as session:
-        user = accounts.note_attempt(session, name, _address(request))
-    return accounts.check_password(user, password)
-
-
-def _address(request: Request) -> str:
-    return request.client.host if request.client else ""
-
-
-def _hash_confirmed(password: str, again: str) -> str:
-    if password != again:
-        raise InputError("The two passwords differ. Type them again.")
-    return accounts.hash_password(password)
-
-
-def _signed_in(request: Request, cookie: str, path: str) -> Response:
+        cookie = credentials.issue(session, "session", user)
     response = go_to(_on_this_site(path))
     set_session_cookie(request, response, cookie)
     return response
+
+
+def shown_once(page: Response) -> Response:
+    """A page with a secret on it must not come back from the browser's history."""
+    page.headers["Cache-Control"] = "no-store"
+    return page
 
 
 def _on_this_site(path: str) -> str:

@@ -66,6 +66,7 @@ _templates.filters.update(
     url=url,
     api=lambda project: f"/api/v1{url(project)}",
     ago=wording.ago,
+    ahead=wording.ahead,
     counted=wording.counted,
     dose=wording.dose,
     number=wording.number,

@@ -33,8 +33,16 @@ def dose(value: float) -> str:
 
 def ago(moment: float) -> str:
     """Relative, since the server does not know the reader's time zone."""
-    seconds = time.time() - moment
+    span = _span(time.time() - moment)
+    return f"{span} ago" if span else "just now"
+
+
+def ahead(moment: float) -> str:
+    return f"in {_span(moment - time.time() + 60) or 'a moment'}"  # a new week's link has 7 days
+
+
+def _span(seconds: float) -> str | None:
     for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
         if seconds >= length:
-            return f"{counted(int(seconds // length), unit)} ago"
-    return "just now"
+            return counted(int(seconds // length), unit)
+    return None
