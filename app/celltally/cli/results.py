@@ -18,7 +18,17 @@ if TYPE_CHECKING:
     from celltally.formats.figure_files import Format
     from celltally.services.counts import By
 
-TABLES = ("cells", "counts", "features", "labels", "comparisons", "curves", "z-prime", "exclusions")
+TABLES = (
+    "cells",
+    "counts",
+    "features",
+    "labels",
+    "history",
+    "comparisons",
+    "curves",
+    "z-prime",
+    "exclusions",
+)
 FIGURES = ("bars", "replicates", "heatmap", "doses")
 
 

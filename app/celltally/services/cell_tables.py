@@ -1,6 +1,7 @@
 """The tables with a row per cell, as CSV text, a piece at a time so that memory stays flat."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from datetime import UTC, datetime
 from itertools import compress
 from typing import Any
@@ -12,9 +13,10 @@ from sqlalchemy.orm import Session, aliased
 
 from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
-from celltally.formats.csv_text import csv_lines
+from celltally.formats.csv_text import Table, csv_lines, csv_pieces
 from celltally.formats.decimals import seven_decimals, texts, two_decimals
 from celltally.learning.thresholds import SOURCES
+from celltally.services import history
 from celltally.services.cells import CellReader, Part
 from celltally.services.images import in_project
 from celltally.services.layout_columns import LayoutColumns
@@ -88,6 +90,11 @@ def labels_csv(session: Session, project: Project) -> Iterator[str]:
     )
     latest = {row.id: row for row in session.execute(query.order_by(Cell.id, Vote.label_id))}
     yield csv_lines((*row[:-1], timestamp(row[-1])) for row in latest.values())
+
+
+def history_csv(session: Session, project: Project) -> Iterator[str]:
+    rows = (vars(e) | {"time": timestamp(e.time)} for e in history.entries(session, project))
+    return csv_pieces(Table([f.name for f in fields(history.Entry)], ([*r.values()] for r in rows)))
 
 
 def timestamp(seconds: float) -> str:

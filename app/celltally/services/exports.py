@@ -55,7 +55,7 @@ def all_exports(stages: Sequence[str]) -> list[Export]:
     return [
         *(Export("counts", by) for by in get_args(By)),
         *(Export(kind, stage=stage, format=f) for kind, stage in drawn for f in get_args(Format)),
-        *map(Export, (*TABLES, "cells", "labels", "features", *SUFFIXES)),
+        *map(Export, (*TABLES, "cells", "labels", "history", "features", *SUFFIXES)),
     ]
 
 
@@ -82,6 +82,7 @@ def _csv(results: Results, export: Export) -> Iterator[str]:
             folder, *cell_tables.measured(session, folder, project)
         ),
         "labels": lambda: cell_tables.labels_csv(session, project),
+        "history": lambda: cell_tables.history_csv(session, project),
         "counts": lambda: csv_pieces(result_tables.counts(results, export.by)),
     }
     if export.what in TABLES:

@@ -74,7 +74,8 @@ def predictions_of(
     session: Session, folder: DataFolder, project: Project, cell_ids: Sequence[int]
 ) -> dict[int, tuple[int, float]]:
     """The published model's stage and confidence, for those that it has scored."""
-    predictions, found = models.predictions(session, folder, project), {}
+    predictions = models.predictions(session, folder, project)
+    found: dict[int, tuple[int, float]] = {}
     present = (images.in_project(project), Cell.position.is_not(None))
     query = select(Cell.id, Cell.image_id, Cell.position).join(Image).where(*present)
     for some in in_batches(cell_ids):

@@ -195,7 +195,7 @@ def _last_queued(session: Session, user: User, cells: Sequence[int]) -> dict[int
     query = select(Label.cell_id, Label.reason, Label.suggestion_id, Label.confidence).where(
         Label.cell_id.in_(cells), Label.user_id == user.id, Label.reason.in_(QUEUED)
     )
-    return {cell: Shown(*rest) for cell, *rest in session.execute(query.order_by(Label.id))}
+    return {row[0]: Shown._make(row[1:]) for row in session.execute(query.order_by(Label.id))}
 
 
 def _replace_votes(

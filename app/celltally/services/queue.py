@@ -148,8 +148,8 @@ def _second_looks(session: Session, project: Project, user: User, size: int) -> 
         return []
     query = _offerable(Cell.id, null()).where(Cell.id.in_(second_looks.wanted(project, user)))
     return [
-        (QueueEntry(project_id=project.id, cell_id=cell, reason="second"), *rest)
-        for cell, *rest in session.execute(query.limit(size))
+        (QueueEntry(project_id=project.id, cell_id=row[0], reason="second"), *row[1:])
+        for row in session.execute(query.limit(size))
     ]
 
 

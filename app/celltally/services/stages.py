@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from celltally import limits
-from celltally.db.tables import Model, Project, Stage, Vote
+from celltally.db.tables import Model, Project, Stage, Vote, WithdrawnVote
 from celltally.errors import ConflictError, InputError, TooLargeError
 from celltally.learning.stage_tree import LEVELS
 from celltally.services import jobs, models
@@ -129,9 +129,9 @@ def remove_stage(session: Session, project: Project, stage_id: int) -> None:
     stage = get_stage(session, project, stage_id)
     if stage.built_in:
         raise InputError(f"“{NOT_A_CELL}” is built in and cannot be removed.")
-    votes = select(func.count()).select_from(Vote).filter_by(stage_id=stage.id)
-    if count := session.scalar(votes):
-        raise ConflictError(f"“{stage.name}” has {count} labels, so it cannot be removed.")
+    votes = (select(func.count()).where(t.stage_id == stage.id) for t in (Vote, WithdrawnVote))
+    if count := sum(session.scalars(query).one() for query in votes):
+        raise ConflictError(f"“{stage.name}” has {count} labels. Merge it, or remove it with them.")
     session.execute(update(Stage).filter_by(parent_id=stage.id).values(parent_id=stage.parent_id))
     session.execute(delete(Stage).filter_by(id=stage.id))
     session.execute(update(Project).filter_by(positive_id=stage.id).values(positive_id=None))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, text
+from sqlalchemy import JSON, ForeignKey, Index, text
 from sqlalchemy import UniqueConstraint as Unique
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -22,6 +22,7 @@ class Project(Base):
     simulated: Mapped[bool] = mapped_column(default=False)
     from_tables: Mapped[bool] = mapped_column(default=False)  # so it has no pixels or outlines
     channels: Mapped[list[str]] = mapped_column(default=list)
+    channel_looks: Mapped[list[dict[str, str]]] = mapped_column(JSON, default=list)  # for display
     segmentation: Mapped[dict[str, Any]] = mapped_column(default=dict)  # its `Choices`
     outline_version: Mapped[int] = mapped_column(default=0)  # goes up when those change
     count_border: Mapped[bool] = mapped_column(default=True)

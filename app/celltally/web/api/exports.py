@@ -78,6 +78,11 @@ def labels_csv(send: Send) -> Response:
     return send(Csv, Export("labels"))
 
 
+@router.get("/history.csv", response_class=Csv)
+def history_csv(send: Send) -> Response:
+    return send(Csv, Export("history"))
+
+
 @router.get("/comparisons.csv", response_class=Csv)
 def comparisons_csv(send: Send) -> Response:
     return send(Csv, Export("comparisons"))

@@ -33,6 +33,17 @@ class Merge(BaseModel):
     into: int = Field(ge=0, le=LARGEST_ID, description="The id of the stage that stays.")
 
 
+class Change(BaseModel):
+    id: int
+    stage: str
+    into: str | None
+    created_at: float
+
+
+class Changes(BaseModel):
+    changes: list[Change]
+
+
 class Groups(BaseModel):
     groups: list[subclasses.Group]
 
@@ -82,6 +93,33 @@ def merge_stage(
     """This stage's labels pass to the other, and it is removed."""
     with site.database.write() as session:
         merging.merge_stage(session, project, user, stage_id, body.into)
+        return StageList(stages=describe_stages(session, project))
+
+
+@router.delete("/stages/{stage_id}")
+def remove_stage(stage_id: RowId, project: AsManager, site: Site, user: SignedIn) -> StageList:
+    """Its cells lose their labels, until this is undone."""
+    with site.database.write() as session:
+        merging.merge_stage(session, project, user, stage_id, None)
+        return StageList(stages=describe_stages(session, project))
+
+
+@router.get("/stage-changes")
+def list_changes(project: AsViewer, session: Reader) -> Changes:
+    """Merges and removals, the newest first."""
+    return Changes(
+        changes=[
+            Change(id=c.id, stage=c.stage["name"], into=c.into, created_at=c.created_at)
+            for c in merging.list_changes(session, project)
+        ]
+    )
+
+
+@router.post("/stage-changes/{change_id}/undo")
+def undo_change(change_id: RowId, project: AsManager, site: Site, user: SignedIn) -> StageList:
+    """Only the newest can be undone."""
+    with site.database.write() as session:
+        merging.undo(session, project, user, change_id)
         return StageList(stages=describe_stages(session, project))
 
 

@@ -90,7 +90,23 @@ def merge_stage(
     stage_id: RowId, project: AsManager, visit: Visit, site: Site, into: Annotated[StageId, Form()]
 ) -> Response:
     with site.database.write() as session:
-        merging.merge_stage(session, project, visit.user, stage_id, into)
+        merging.merge_stage(session, project, visit.user, stage_id, into or None)
+    return go_to(f"{url(project)}/stages?focus=save")
+
+
+@router.get("/stages/{stage_id}/remove")
+def ask_about_removal(stage_id: RowId, project: AsManager, visit: Visit) -> Response:
+    stage = stages.get_stage(visit.session, project, stage_id)
+    return _page(visit, project, template="merge", stage=stage, removing=True)
+
+
+@router.post("/stage-changes/{change_id}/undo")
+def undo_change(change_id: RowId, project: AsManager, visit: Visit, site: Site) -> Response:
+    try:
+        with site.database.write() as session:
+            merging.undo(session, project, visit.user, change_id)
+    except MENDABLE as problem:
+        return _page(visit, project, problem, typed={})
     return go_to(f"{url(project)}/stages?focus=save")
 
 
@@ -132,4 +148,5 @@ def _page(
 ) -> Response:
     listed = stages.list_stages(visit.session, project)
     counts = labels.count_by_stage(visit.session, project)
+    context["changes"] = merging.list_changes(visit.session, project)
     return visit.render(template, project, problem, stages=listed, labels=counts, **context)
