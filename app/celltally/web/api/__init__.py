@@ -4,7 +4,9 @@ from fastapi import APIRouter
 
 from celltally.web.api import (
     agreement,
+    deleting,
     estimates,
+    exemplars,
     exports,
     findings,
     images,
@@ -38,6 +40,7 @@ async def health() -> dict[str, str]:
 router.include_router(me.router, tags=["your account"])
 router.include_router(people.router, tags=["accounts"])
 router.include_router(projects.router, prefix="/projects", tags=["projects"])
+router.include_router(deleting.router, tags=["deleting"])
 for part in (
     pictures,  # first, as routes are tried in order and crops are asked for most
     stages,
