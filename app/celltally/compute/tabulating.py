@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,11 +14,11 @@ from celltally.formats.column_roles import Role
 from celltally.formats.feature_tables import FeatureTable, read_feature_table
 from celltally.formats.points import Point
 from celltally.formats.row_facts import Place
-from celltally.storage.blocks import StoredBlock, heading_of, save_table_block
+from celltally.storage.blocks import StoredBlock, heading_of, repeated_rows, save_table_block
+from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder, Pieces, new_key
 
 VALUES_AT_ONCE = 1_000_000
-DISTINCT = 0.95
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class Tabulated:
 
 
 def tabulate(
-    folder: DataFolder, path: Path, picks: Mapping[str, Role], held: Sequence[StoredBlock]
+    folder: DataFolder, path: Path, picks: Mapping[str, Role], held: Catalogue
 ) -> Tabulated:
     """`held` are the project's tables so far, whose features this one must have."""
-    scratch, expected = new_key(), list(map(heading_of, held[0].columns(folder) if held else ()))
+    scratch, expected = new_key(), list(map(heading_of, held.columns(folder)))
     try:
         with folder.path("unfinished", scratch).open("wb") as file:
             table = read_feature_table(path, picks, expected, file)
@@ -57,14 +57,14 @@ def tabulate(
         block = save_table_block(folder, table.features, features, *rows)
     finally:
         folder.remove("unfinished", scratch)
-    earlier = [other.row_hashes(folder) for other in held]
+    earlier = held.row_hashes(folder)
     return Tabulated(
         block=block,
         spans=list(_spans(table, hashes)),
         labels=table.labels,
         label_of=table.label_of[order],
         is_copy=any(np.array_equal(np.sort(hashes), np.sort(other)) for other in earlier),
-        repeated=_repeated(hashes, earlier),
+        repeated=repeated_rows(hashes, earlier),
         notes=table.notes,
     )
 
@@ -93,14 +93,3 @@ def _spans(table: FeatureTable, hashes: NDArray[np.uint64]) -> Iterator[Span]:
         digest = hashlib.sha256(content + hashes[start:end].tobytes()).hexdigest()
         uses[digest] += 1  # two treatments of one cell each may have the same numbers
         yield Span(place, slice(start, end), f"{digest}-{uses[digest]}")
-
-
-def _repeated(
-    hashes: NDArray[np.uint64], earlier: Sequence[NDArray[np.uint64]]
-) -> NDArray[np.bool_]:
-    """With few or coarse features, different cells have the same numbers by chance."""
-    repeated = np.zeros(len(hashes), bool)
-    for other in earlier if len(np.unique(hashes)) > DISTINCT * len(hashes) else ():
-        if (shared := np.isin(hashes, other)).sum() > min(len(hashes), len(other)) / 2:
-            repeated |= shared
-    return repeated

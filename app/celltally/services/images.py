@@ -8,7 +8,9 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Cell, Image, Project
 from celltally.errors import NotFoundError
+from celltally.formats.images import RGB
 from celltally.imaging.patches import Patches
+from celltally.services.names import folded
 from celltally.storage.blocks import StoredBlock
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
@@ -58,6 +60,15 @@ def mask_numbers(session: Session, image: Image, cell_ids: Sequence[int]) -> lis
     return numbers
 
 
+def channels_fit(channels: Sequence[str], expected: Sequence[str]) -> bool:
+    if all(len(names) == 1 or tuple(names) == RGB for names in (channels, expected)):
+        return True  # a folder from several microscopes mixes grey and colour pictures
+    return len(channels) == len(expected) and all(
+        folded(one) == folded(other) or one.isdecimal() or other.isdecimal()
+        for one, other in zip(channels, expected, strict=True)
+    )
+
+
 def need_pixels(project: Project) -> None:
     if project.from_tables:
         raise NotFoundError(NO_PIXELS)
@@ -84,7 +95,7 @@ def catalogue(session: Session, project: Project) -> Catalogue:
     rows = session.execute(spans.where(in_project(project)).order_by(Image.id))
     images, blocks, first_rows, counts = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 4).T
     files = select(Block.id, Block.key, Block.columns_key, Block.descriptions_key)
-    files = files.filter_by(project_id=project.id)
+    files = files.filter_by(project_id=project.deleted_from_id or project.id)
     used = set(blocks.tolist())
     stored = {row.id: StoredBlock(*row[1:]) for row in session.execute(files) if row.id in used}
     return Catalogue(images, blocks, first_rows, counts, stored)

@@ -127,14 +127,14 @@ def add_notes(session: Session, import_id: int, notes: Iterable[Note]) -> None:
 
 def recent(session: Session, project: Project, limit: int = 10) -> list[int]:
     """The ids of the imports that were started, newest first."""
-    query = select(Import.id).join(Job).where(Import.project_id == project.id)
+    query = select(Import.id).join(Job).where(Import.project_id == project.id, ~Import.deleted)
     return list(session.scalars(query.order_by(Import.id.desc()).limit(limit)))
 
 
 def report(session: Session, project: Project, import_id: int, most: int | None = 500) -> Report:
     row = get_import(session, project, import_id)
     sizes = select(func.count(Image.block_id), func.coalesce(func.sum(Image.cell_count), 0))
-    images, cells = session.execute(sizes.where(Image.import_id == row.id)).one()
+    images, cells = session.execute(sizes.filter_by(import_id=row.id, project_id=project.id)).one()
     kinds = select(ImportNote.kind, func.count()).filter_by(import_id=row.id)
     order = (ImportNote.kind != "failed", ImportNote.kind != "unmatched", ImportNote.id)
     notes = select(ImportNote).filter_by(import_id=row.id).order_by(*order).limit(most)

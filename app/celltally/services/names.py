@@ -1,6 +1,8 @@
 """The names that people give to projects, stages and accounts."""
 
 import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from celltally import limits
 from celltally.errors import InputError
@@ -20,3 +22,11 @@ def clean_name(text: str, thing: str) -> str:
 def folded(name: str) -> str:
     """Equal for names that differ only in letter case, spacing or how accents are encoded."""
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+
+
+def numbered(names: Sequence[str], taken: set[str]) -> Iterator[str]:
+    """Each name, with a number behind it if it is taken. They are added to `taken`."""
+    for name in names:
+        candidates = (name if n == 1 else f"{name} ({n})" for n in count(1))
+        taken.add(free := next(candidate for candidate in candidates if candidate not in taken))
+        yield free

@@ -31,19 +31,20 @@ def fields(session: Session, project: Project, images: Sequence[Image]) -> list[
 
 
 def save(session: Session, project: Project, batch: OutlinedBatch, version: int) -> int:
-    """Passes over an image whose outlines changed meanwhile. Returns the number of images saved."""
+    """Passes over an image that was outlined or deleted meanwhile. Returns how many were saved."""
     if batch.block is None:
         return 0
     block = Block(project_id=project.id, key=batch.block.key, columns_key=batch.block.columns_key)
     session.add(block)
     session.flush()
     ids = [outlined.field.image_id for outlined in batch.images]
-    present = dict(session.execute(select(Image.id, Image.block_id).where(Image.id.in_(ids))).all())
+    blocks = select(Image.id, Image.block_id).filter_by(project_id=project.id)
+    present = dict(session.execute(blocks.where(Image.id.in_(ids))).all())
     ends = np.cumsum([outlined.count for outlined in batch.images]).tolist()
     spans, new_cells = [], []
     for outlined, end in zip(batch.images, ends, strict=True):
         field, cells = outlined.field, batch.cells[end - outlined.count : end]
-        if present[field.image_id] == (field.before and field.before.block_id):
+        if present.get(field.image_id, -1) == (field.before and field.before.block_id):
             rows = _cell_rows(field.image_id, cells)
             new_cells += _carry_over(session, outlined, rows) if field.before else rows
             place = {"block_id": block.id, "first_row": end - outlined.count}

@@ -26,12 +26,7 @@ class Summary:
 
 
 def create_project(session: Session, name: str, manager: User | None = None) -> Project:
-    name = clean_name(name, "project")
-    if "/" in name or "\\" in name or not name.strip("."):
-        raise InputError("A project's name cannot hold a slash or be only dots.")
-    if find_project(session, name):
-        raise ConflictError(f"There is already a project named “{name}”.")
-    project = Project(name=name)
+    project = Project(name=_checked_name(session, name))
     session.add(project)
     session.flush()
     stages.add_built_in(session, project)
@@ -40,8 +35,15 @@ def create_project(session: Session, name: str, manager: User | None = None) -> 
     return project
 
 
+def rename(session: Session, project: Project, name: str) -> Project:
+    project = session.get_one(Project, project.id)
+    project.name = _checked_name(session, name, project)
+    return project
+
+
 def find_project(session: Session, name: str) -> Project | None:
-    return session.scalar(select(Project).filter_by(name=clean_name(name, "project")))
+    query = select(Project).filter_by(name=clean_name(name, "project"), deleted_at=None)
+    return session.scalar(query)
 
 
 def get_project(session: Session, name: str) -> Project:
@@ -71,7 +73,7 @@ def role_in(session: Session, user: User, project: Project) -> str | None:
 
 
 def list_projects(session: Session, user: User) -> Sequence[Project]:
-    query: Select[Project] = select(Project).order_by(Project.name)
+    query: Select[Project] = select(Project).filter_by(deleted_at=None).order_by(Project.name)
     if not user.is_admin:
         query = query.join(Membership).where(Membership.user_id == user.id)
     return session.scalars(query).all()
@@ -117,6 +119,15 @@ def change_settings(
     if before != (project.learner, project.accept, project.review):
         jobs.enqueue(session, project, "train")
     return project
+
+
+def _checked_name(session: Session, name: str, owner: Project | None = None) -> str:
+    name = clean_name(name, "project")
+    if "/" in name or "\\" in name or not name.strip("."):
+        raise InputError("A project's name cannot hold a slash or be only dots.")
+    if find_project(session, name) not in (None, owner):
+        raise ConflictError(f"There is already a project named “{name}”.")
+    return name
 
 
 def _no_such_project(name: str) -> NotFoundError:

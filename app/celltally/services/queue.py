@@ -87,7 +87,7 @@ def extend(session: Session, project: Project, picked: Entries) -> None:
         select(literal(project.id), Cell.id, *values)
         .join_from(Cell, Image)
         .where(Cell.image_id == bindparam("image"), Cell.position == bindparam("at"))
-        .where(Image.block_id == bindparam("block"))
+        .where(Image.block_id == bindparam("block"), Image.project_id == project.id)
         .where(~exists().where(QueueEntry.cell_id == Cell.id, same_list))
     )
     columns = ["project_id", "cell_id", "reason", "suggestion_id", "confidence", "chance", "rank"]

@@ -78,7 +78,9 @@ def has_recipe(image_set: ImageSet, chosen: Choices) -> bool:
 
 
 def sample_of(session: Session, image_set: ImageSet) -> SetSample:
-    ids = session.scalars(select(Image.id).filter_by(set_id=image_set.id).order_by(Image.id)).all()
+    members = select(Image.id).filter_by(set_id=image_set.id).order_by(Image.id)
+    present = session.scalars(members.filter_by(project_id=image_set.project_id)).all()
+    ids = present or session.scalars(members).all()  # all were deleted while the job ran
     drawn = np.random.default_rng(0).permutation(ids)[:SAMPLE_FIELDS].tolist()
     by_id = {image.id: image for image in session.scalars(select(Image).where(Image.id.in_(drawn)))}
     stored = (stored_pixels(by_id[image_id]) for image_id in drawn)

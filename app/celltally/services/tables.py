@@ -1,29 +1,29 @@
 """A feature table's rows as a project's images and cells."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Block, Image, Project, Sample
+from celltally.db.tables import Image, Project, Sample
 from celltally.errors import InputError
 from celltally.formats.conditions import Condition
 from celltally.formats.plate_sheets import Key
 from celltally.formats.row_facts import Place
 from celltally.services import layout
-from celltally.services.images import in_project, stored_block
-from celltally.storage.blocks import StoredBlock
+from celltally.services.images import catalogue, in_project
+from celltally.services.names import numbered
+from celltally.storage.catalogue import Catalogue
 
 NOT_BOTH = "A project holds images or feature tables, not both. Import it into another project."
 
 
-def blocks(session: Session, project: Project) -> list[StoredBlock]:
-    """One for each table so far. Refuses a project of images."""
+def so_far(session: Session, project: Project) -> Catalogue:
+    """The tables' cells so far. Refuses a project of images."""
     if not project.from_tables and session.scalar(select(exists().where(in_project(project)))):
         raise InputError(NOT_BOTH)
-    return list(map(stored_block, session.scalars(select(Block).filter_by(project_id=project.id))))
+    return catalogue(session, project)
 
 
 def image_names(
@@ -35,7 +35,7 @@ def image_names(
     names = [_name(table, place, is_alone=uses[place.image] == 1) for place in places]
     if not taken.isdisjoint(names):  # CellProfiler numbers the images of every run from 1
         names = [name if name.startswith(table) else f"{table}/{name}" for name in names]
-    return list(_numbered(names, taken))
+    return list(numbered(names, taken))
 
 
 def _name(table: str, place: Place, is_alone: bool) -> str:
@@ -43,13 +43,6 @@ def _name(table: str, place: Place, is_alone: bool) -> str:
         return place.image
     where = (place.plate, place.well or place.condition.name)
     return "/".join(filter(None, (*where, place.image) if place.image else (table, *where)))
-
-
-def _numbered(names: Sequence[str], taken: set[str]) -> Iterator[str]:
-    for name in names:
-        numbered = (name if n == 1 else f"{name} ({n})" for n in count(1))
-        taken.add(free := next(candidate for candidate in numbered if candidate not in taken))
-        yield free
 
 
 def on_plates(
@@ -67,7 +60,7 @@ def on_plates(
         )
     if not (rivals or any(("", p.well, p.image) in fields for p in places if not p.plate)):
         return list(places)
-    name = next(_numbered([table], {plate for plate, _ in wells}))
+    name = next(numbered([table], {plate for plate, _ in wells}))
     return [place._replace(plate=place.plate or name) if place.well else place for place in places]
 
 

@@ -25,6 +25,7 @@ CELL_RECORD = np.dtype(
         ("patch_start", "<i8"),
     ]
 )
+_DISTINCT = 0.95
 
 
 @dataclass(frozen=True)
@@ -134,3 +135,17 @@ def _save_columns(folder: DataFolder, columns: Sequence[str]) -> str:
 @lru_cache(maxsize=64)
 def _load_columns(folder: DataFolder, key: str) -> tuple[str, ...]:
     return tuple(json.loads(folder.path("columns", key).read_bytes()))
+
+
+def repeated_rows(
+    hashes: NDArray[np.uint64], earlier: Sequence[NDArray[np.uint64]]
+) -> NDArray[np.bool_]:
+    """Of a table: whether an earlier one has each cell, by the hashes of their rows.
+
+    With few or coarse features, different cells have the same numbers by chance.
+    """
+    repeated = np.zeros(len(hashes), bool)
+    for other in earlier if len(np.unique(hashes)) > _DISTINCT * len(hashes) else ():
+        if (shared := np.isin(hashes, other)).sum() > min(len(hashes), len(other)) / 2:
+            repeated |= shared
+    return repeated

@@ -101,6 +101,11 @@ class Catalogue:
             records[wanted] = block.cells(folder)[rows]
         return records
 
+    def row_hashes(self, folder: DataFolder) -> list[NDArray[np.uint64]]:
+        """For each feature table, those of its rows that are here."""
+        parts = self._by_block(np.arange(self.cell_count))
+        return [block.row_hashes(folder)[rows] for block, _, rows in parts]
+
     def _by_block(self, ordinals: Ints) -> Iterator[tuple[StoredBlock, Ints, Ints]]:
         entries, positions = self.locate(ordinals)
         rows = self.first_rows[entries] + positions

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from sqlalchemy import Select, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
-from celltally.db.tables import Job
+from celltally.db.tables import Job, Project
 
 CLAIM_SECONDS = 6
 MOST_FAILURES = 3
@@ -24,7 +24,9 @@ def claimable(lane: str, project_id: int | None) -> Select[Job]:
     )
     ready = (Job.state == "waiting") & (Job.not_before <= now) & ~lane_is_busy
     abandoned = (Job.state == "running") & (Job.claimed_until < now)
-    query = select(Job).where(Job.lane == lane, ready | abandoned).order_by(Job.id).limit(1)
+    deleted = exists().where(Project.id == Job.project_id, Project.deleted_at.is_not(None))
+    query = select(Job).where(Job.lane == lane, ready | abandoned, ~deleted)
+    query = query.order_by(Job.id).limit(1)
     return query if project_id is None else query.where(Job.project_id == project_id)
 
 

@@ -37,8 +37,8 @@ class Run:
     def write(self, advance: int = 0) -> Iterator[Session]:
         """Only while the claim holds, so no work is ever saved twice or after a cancel."""
         with self.site.database.write() as session:
-            row = self.row(session)
-            if row.claim != self.job.claim:
+            row = session.get(Job, self.job.id)  # gone if its project was deleted for good
+            if row is None or row.claim != self.job.claim:
                 raise StoppedError
             row.done += advance
             yield session

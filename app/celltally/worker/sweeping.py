@@ -20,6 +20,7 @@ from celltally.db.tables import (
 from celltally.services import models
 from celltally.services.installation import Installation
 from celltally.storage.folder import Shelf
+from celltally.worker import purging
 
 READER_SECONDS = 60  # a request that began before a model was replaced has long opened its files
 TASK_SECONDS = 3600  # a job that began before outlines were replaced has read them by now
@@ -47,9 +48,24 @@ def sweep(site: Installation) -> None:
         dropped = [entry for drop in steps for entry in drop(session, now)]
         routine = Job.import_id.is_(None) & (Job.state == "done")
         session.execute(delete(Job).where(routine, Job.finished_at < now - WRITER_SECONDS))
-    for shelf, key in [*dropped, *_orphans(site, now)]:
+    for shelf, key in [*dropped, *_purge(site, now), *_orphans(site, now)]:
         if key:
             site.folder.remove(shelf, key)
+
+
+def _purge(site: Installation, now: float) -> Dropped:
+    """What was deleted for good. A file that it shares with other images stays."""
+    if not (due := purging.given_up(site.database, now - READER_SECONDS)):
+        return []
+    before = _named_files(site)
+    for project_id in due:
+        purging.purge(site.database, project_id)
+    return list(before - _named_files(site))
+
+
+def _named_files(site: Installation) -> set[tuple[Shelf, str | None]]:
+    with site.database.read() as session:
+        return {(shelf, key) for shelf, used in KEYS.items() for key in session.scalars(used)}
 
 
 def _drop_scores(session: Session, now: float) -> Dropped:

@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from celltally.services import projects
+from celltally.services import guide, projects
 from celltally.web.access import AsManager, AsViewer, Reader, SignedIn, Site
 from celltally.web.api.bodies import Answer
 from celltally.web.api.stages import StageAnswer, describe_stages
@@ -49,6 +49,18 @@ class SettingsChange(BaseModel, extra="forbid"):
     count_border: bool | None = None
 
 
+class GuideAnswer(Answer):
+    next: guide.Step | None
+    done: dict[guide.Step, bool]
+    yours: bool
+    busy: bool
+
+
+class GuideChange(BaseModel, extra="forbid"):
+    outlines_checked: bool | None = None
+    under_way: bool | None = None
+
+
 @router.get("")
 def list_projects(session: Reader, user: SignedIn) -> ProjectList:
     return ProjectList.model_validate({"projects": projects.list_projects(session, user)})
@@ -67,6 +79,28 @@ def get_project(project: AsViewer, session: Reader) -> ProjectAnswer:
     own = {"name": project.name, "channels": project.channels, "simulated": project.simulated}
     stages = describe_stages(session, project)
     return ProjectAnswer.model_validate({**vars(summary), **own, "stages": stages})
+
+
+@router.patch("/{name}")
+def rename_project(body: Named, project: AsManager, site: Site) -> Named:
+    """Its addresses change with it."""
+    with site.database.write() as session:
+        return Named(name=projects.rename(session, project, body.name).name)
+
+
+@router.get("/{name}/guide")
+def get_guide(project: AsViewer, session: Reader, user: SignedIn) -> GuideAnswer:
+    """A new project's steps. `next` is null once it is under way."""
+    steps = guide.guide(session, project, projects.role_in(session, user, project))
+    return GuideAnswer.model_validate(
+        steps or GuideAnswer(next=None, done={}, yours=False, busy=False)
+    )
+
+
+@router.patch("/{name}/guide")
+def change_guide(body: GuideChange, project: AsManager, site: Site, user: SignedIn) -> GuideAnswer:
+    with site.database.write() as session:
+        return get_guide(guide.change(session, project, **body.model_dump()), session, user)
 
 
 @router.get("/{name}/settings")

@@ -7,8 +7,10 @@ from celltally.web.pages import (
     administration,
     agreement,
     counts,
+    deleting,
     exports,
     gallery,
+    guide,
     history,
     images,
     jobs,
@@ -34,7 +36,9 @@ router = APIRouter(include_in_schema=False)
 for module in (accounts, links, tokens, administration):
     router.include_router(module.router)
 router.include_router(projects.router)
+router.include_router(deleting.router)
 for module in (
+    guide,
     images,
     plate,
     outlines,

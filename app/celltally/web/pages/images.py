@@ -7,9 +7,19 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Response
 
 from celltally.imaging.quality import FLAGS
-from celltally.services import images, imports, jobs, projects, quality, reviews, stages
+from celltally.services import (
+    deleted_images,
+    images,
+    imports,
+    jobs,
+    projects,
+    quality,
+    reviews,
+    stages,
+)
 from celltally.services.cells import CellReader, CellRow
 from celltally.web.access import AsManager, AsViewer, Reader, RowId, Site
+from celltally.web.api.deleting import describe
 from celltally.web.pages.paging import page_of
 from celltally.web.pages.rendering import Visit, go_to, url
 
@@ -19,7 +29,14 @@ THUMBNAILS = 24
 
 @router.get("/images")
 def list_images(
-    project: AsViewer, visit: Visit, session: Reader, site: Site, page: int = 1, show: str = "all"
+    project: AsViewer,
+    visit: Visit,
+    session: Reader,
+    site: Site,
+    page: int = 1,
+    show: str = "all",
+    deleted: int | None = None,
+    restored: bool = False,
 ) -> Response:
     summary = projects.summarise(session, project)
     flags, reasons = quality.flags(session, project), quality.exclusions(session, project)
@@ -43,7 +60,9 @@ def list_images(
         show=show,
         query="" if show == "all" else f"show={quote(show)}&",
         reports=[imports.report(session, project, id_) for id_ in imports.recent(session, project)],
-        stages=stages.list_stages(session, project),
+        bins=(bins := deleted_images.list_bins(session, project)),
+        just_deleted=describe(session, (each for each in bins if each.id == deleted)),
+        restored=restored,
         roots=site.settings.import_roots,
     )
 

@@ -1,7 +1,7 @@
 """Templates into responses."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, get_args
 from urllib.parse import quote
 
 from fastapi import Depends, Request, Response
@@ -12,12 +12,13 @@ from celltally import limits
 from celltally.db.tables import Project
 from celltally.errors import ConflictError, InputError
 from celltally.resources import TEMPLATES
-from celltally.services import accounts, projects
-from celltally.web.access import Reader, SignedIn
+from celltally.services import accounts, guide, projects
+from celltally.web.access import Reader, SignedIn, Site
 from celltally.web.pages import wording
 
 # What a person can put right in the form that they sent, which is then shown again.
 MENDABLE = (InputError, ConflictError)
+TABS = {step: "queue" if step == "labels" else step for step in get_args(guide.Step)}
 ERROR_TITLES = {403: "Not allowed", 404: "Not found", 500: "Something went wrong"}
 
 
@@ -45,6 +46,7 @@ def error_page(request: Request, status: int, message: str) -> Response:
 class _Visit:
     session: Reader
     user: SignedIn
+    site: Site
 
     def render(
         self, tab: str, project: Project, problem: Exception | None = None, **context: object
@@ -52,7 +54,12 @@ class _Visit:
         """A page of a project, from `templates/project/{tab}.html`."""
         role = projects.role_in(self.session, self.user, project)
         may = {"manages": role == "manager", "may_label": role in ("labeller", "manager")}
-        shared = {"user": self.user, "project": project, **may}
+        steps = guide.guide(self.session, project, role)
+        if steps and tab == "counts" and steps.done["labels"]:  # the last step is taken
+            with self.site.database.write() as session:
+                guide.change(session, project, under_way=True)
+            steps = None
+        shared = {"user": self.user, "project": project, "guide": steps, **may}
         return render(f"project/{tab}.html", problem, **shared, **context)
 
 
@@ -61,7 +68,7 @@ Visit = Annotated[_Visit, Depends()]
 _templates = Environment(
     loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-_templates.globals.update(limits=limits, password_length=accounts.PASSWORD_LENGTH)
+_templates.globals.update(limits=limits, step_tabs=TABS, password_length=accounts.PASSWORD_LENGTH)
 _templates.filters.update(
     url=url,
     api=lambda project: f"/api/v1{url(project)}",

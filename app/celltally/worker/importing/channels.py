@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project
 from celltally.errors import InputError
-from celltally.formats.images import RGB
 from celltally.services import imports, segmentation
-from celltally.services.images import in_project
+from celltally.services.images import channels_fit, in_project
 from celltally.services.imports import Note
 from celltally.services.names import folded
 from celltally.worker.run import Run
@@ -28,7 +27,7 @@ def settle_channels(run: Run, import_id: int, nucleus_channel: str | None) -> No
         if nucleus_channel and project.channels:
             _choose(session, project, channel_index(project.channels, nucleus_channel))
         for image in new:
-            if not _fits(image.channels, project.channels):
+            if not channels_fit(image.channels, project.channels):
                 _refuse(session, project, image)
 
 
@@ -46,15 +45,6 @@ def channel_index(channels: Sequence[str], wanted: str) -> int:
         listed = ", ".join(f"{i + 1} ({name})" for i, name in enumerate(channels))
         raise InputError(f"There is no channel “{wanted}”. The images have: {listed}.")
     return index
-
-
-def _fits(channels: Sequence[str], expected: Sequence[str]) -> bool:
-    if all(len(names) == 1 or tuple(names) == RGB for names in (channels, expected)):
-        return True  # a folder from several microscopes mixes grey and colour pictures
-    return len(channels) == len(expected) and all(
-        folded(one) == folded(other) or one.isdecimal() or other.isdecimal()
-        for one, other in zip(channels, expected, strict=True)
-    )
 
 
 def _refuse(session: Session, project: Project, image: Image) -> None:

@@ -39,9 +39,7 @@ def drop_unfinished(run: Run, keep: int | None) -> None:
             session.scalars(unfinished.where(Image.import_id != keep).returning(Image.pixels_key))
         )
         if keys:
-            keys -= set(
-                session.scalars(select(Image.pixels_key).filter_by(project_id=run.job.project_id))
-            )
+            keys -= set(session.scalars(select(Image.pixels_key).distinct()))  # deleted ones too
         _drop_empty_sets(session, run.job.project_id)
     for key in filter(None, keys):
         run.folder.remove("pixels", key)
@@ -49,7 +47,7 @@ def drop_unfinished(run: Run, keep: int | None) -> None:
 
 def _drop_empty_sets(session: Session, project_id: int) -> None:
     """Their recipes were made for other images, perhaps with another nucleus channel."""
-    used = exists().where(Image.project_id == project_id, Image.set_id == ImageSet.id)
+    used = exists().where(Image.set_id == ImageSet.id)
     session.execute(delete(ImageSet).where(ImageSet.project_id == project_id, ~used))
 
 
@@ -79,16 +77,15 @@ class _Held:
 
     def __init__(self, session: Session, project_id: int, import_id: int) -> None:
         self._names: set[str] = set()
-        self._read: set[str] = set()
+        # With the deleted ones, which an import that is taken up again must not bring back.
+        self._read = set(session.scalars(select(Image.origin).filter_by(import_id=import_id)))
         self._digests: dict[str, set[str]] = defaultdict(set)
-        columns = select(Image.name, Image.files, Image.origin, Image.digest, Image.import_id)
-        for name, files, origin, digest, source in session.execute(
+        columns = select(Image.name, Image.files, Image.digest, Image.import_id)
+        for name, files, digest, source in session.execute(
             columns.filter_by(project_id=project_id)
         ):
             self._names.add(name)
-            if source == import_id:
-                self._read.add(origin)
-            else:
+            if source != import_id:
                 self._digests[PurePosixPath(files[0]).name].add(digest)
 
     def lacks(self, field: FieldFiles) -> bool:

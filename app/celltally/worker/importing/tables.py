@@ -36,7 +36,7 @@ def import_table(run: Run, import_id: int, file: SourceFile, options: ImportOpti
     run.begin_step(f"Reading {file.name}")
     try:
         with run.read() as session:
-            held = tables.blocks(session, run.project(session))
+            held = tables.so_far(session, run.project(session))
         table = run.call(partial(tabulate, run.folder, file.path, options.columns, held))
         notes = list(_save(run, import_id, file, table, options.plate))
     except InputError as error:
