@@ -49,6 +49,7 @@ for part in (
     plates,
     quality,
     outlines,
+    exemplars,
     labelling,
     agreement,
     models,
