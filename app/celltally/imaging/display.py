@@ -7,20 +7,43 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 
 Rgb = tuple[int, int, int]
-WHITE, NUCLEUS_BLUE = (255, 255, 255), (40, 90, 255)
+BLACK, WHITE, NUCLEUS_BLUE = (0, 0, 0), (255, 255, 255), (40, 90, 255)
 STAINS = ((0, 255, 60), (255, 40, 160), (255, 200, 0), (0, 220, 220), (255, 90, 0))
 PRIMARIES = ((255, 0, 0), (0, 255, 0), (0, 0, 255))
 CELL_EDGE, NUCLEUS_EDGE = (255, 214, 10), (90, 200, 250)
 SHADOW, SHADOW_ALPHA = (0, 0, 0), 150
+HOT_PIXELS = 10  # so many are passed over even in a small image
+SMALLEST_FRAME = 20  # around a cell in its field, in drawn pixels
+PIXELS_AT_ONCE = 2**15  # few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
 class Look:
     contrast: Sequence[Sequence[float]]  # the values shown as black and as full, per channel
     colours: Sequence[Rgb]
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """Relative to a look, so that images with one contrast still have one afterwards."""
+
+    gains: Sequence[float] = ()  # per channel; 0 hides it
+    blacks: Sequence[float] = ()  # per channel: the share of its range that becomes black
+    alone: int | None = None  # the index of the one channel to show, in grey
+
+    def applied_to(self, look: Look) -> Look:
+        count = len(look.colours)
+        gains, blacks = self.gains or [1] * count, self.blacks or [0] * count
+        contrast, colours = [], []
+        for index, (low, high) in enumerate(look.contrast):
+            black = low + blacks[index] * (high - low)
+            contrast.append((black, black + (high - black) / (gains[index] or 1)))
+            colour = look.colours[index] if self.alone is None else WHITE
+            colours.append(colour if gains[index] and self.alone in (None, index) else BLACK)
+        return Look(contrast, colours)
 
 
 def estimate_contrast(sample: Sequence[NDArray[Any]], colour: bool) -> list[list[float]]:
@@ -43,6 +66,12 @@ def channel_colours(channels: int, colour: bool, nucleus_channel: int | None) ->
     return colours[:channels]
 
 
+def crop_side(shape: Sequence[int], box: Sequence[int], usual: int, span: float = 1) -> int:
+    """`span` times the usual side, unless the cell needs more or the image has less."""
+    top, left, bottom, right = box
+    return max(min(round(usual * span), max(shape)), bottom - top + 4, right - left + 4)
+
+
 def draw_crop(
     pixels: NDArray[Any],
     look: Look,
@@ -53,13 +82,12 @@ def draw_crop(
 ) -> Image.Image:
     """A square of `side` image pixels around a cell's box, drawn `size` pixels wide."""
     box_top, box_left, bottom, right = box
-    side = max(min(side, max(pixels.shape[1:])), bottom - box_top + 4, right - box_left + 4)
     top, left = (box_top + bottom - side) // 2, (box_left + right - side) // 2
     step = max(side // (2 * size), 1)
     window = pixels[:, max(top, 0) : top + side : step, max(left, 0) : left + side : step]
     square = Image.new("RGB", (-(-side // step),) * 2)
     square.paste(_composite(window, look), (max(-left, 0) // step, max(-top, 0) // step))
-    picture = square.resize((size, size), Image.Resampling.BICUBIC)
+    picture = square.resize((size, size), Image.Resampling.BICUBIC, (0, 0, side / step, side / step))
     if patch is not None:
         region = Image.new("L", (side, side))
         region.paste(
@@ -77,6 +105,20 @@ def draw_field(pixels: NDArray[Any], look: Look, longest: int) -> Image.Image:
     step = max(int(0.5 / scale), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     return _composite(pixels[:, ::step, ::step], look).resize(size, Image.Resampling.BICUBIC)
+
+
+def draw_frame(picture: Image.Image, box: Sequence[int], scale: float) -> None:
+    """Around one cell, with lines from the picture's edges that lead the eye to it."""
+    top, left, bottom, right = (edge * scale for edge in box)
+    x, y = (left + right) / 2, (top + bottom) / 2
+    reach = max(bottom - top + 8, right - left + 8, SMALLEST_FRAME) / 2
+    pen, (width, height) = ImageDraw.Draw(picture), picture.size
+    for colour, thickness in ((SHADOW, 3), (CELL_EDGE, 1)):
+        for start, end in ((-width, x - reach), (x + reach, 2 * width)):
+            pen.line((start, y, end, y), colour, thickness)
+        for start, end in ((-height, y - reach), (y + reach, 2 * height)):
+            pen.line((x, start, x, end), colour, thickness)
+        pen.rectangle((x - reach, y - reach, x + reach, y + reach), None, colour, thickness + 1)
 
 
 def draw_outlines(picture: Image.Image, cells: NDArray[Any], nuclei: NDArray[Any]) -> None:
@@ -102,14 +144,21 @@ def as_png(picture: Image.Image) -> bytes:
 def _range(pixels: NDArray[Any]) -> NDArray[Any]:
     """Percentiles, so that a few hot pixels do not darken everything."""
     step = max(max(pixels.shape[1:]) // 512, 1)
-    return np.percentile(pixels[:, ::step, ::step], (1, 99.9), axis=(1, 2))
+    sample = pixels[:, ::step, ::step]
+    top = np.clip(100 - 100 * HOT_PIXELS / sample[0].size, 98, 99.9)
+    return np.percentile(sample, (1, top), axis=(1, 2))
 
 
 def _composite(pixels: NDArray[Any], look: Look) -> Image.Image:
-    low, high = np.array(look.contrast, np.float32).T
-    levels = np.clip((np.moveaxis(pixels, 0, -1).astype(np.float32) - low) / (high - low), 0, 1)
-    mixed = np.einsum("yxc,cr->yxr", levels, np.array(look.colours, np.float32))
-    return Image.fromarray(np.minimum(mixed + 0.5, 255).astype(np.uint8))
+    low, high = np.array(look.contrast, np.float64).T[:, :, None, None]
+    low, slope = low.astype(np.float32), (1 / (high - low)).astype(np.float32)
+    colours = np.array(look.colours, np.float32).T
+    planes = np.empty((3, *pixels.shape[1:]), np.uint8)
+    rows = max(PIXELS_AT_ONCE // pixels.shape[2], 1)
+    for top in range(0, pixels.shape[1], rows):
+        levels = ((pixels[:, top : top + rows].astype(np.float32) - low) * slope).clip(0, 1)
+        planes[:, top : top + rows] = (np.einsum("rc,cyx->ryx", colours, levels) + 0.5).clip(0, 255)
+    return Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
 
 
 def _edges(numbers: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """Each cell with its stage and source, in the order of the catalogue."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +61,19 @@ class CellReader:
 
     def of_image(self, image: Image) -> list[CellRow]:
         return list(self.rows(image))
+
+    def page(self, image: Image, offset: int, limit: int) -> list[CellRow]:
+        whole = self.catalogue.select(self.catalogue.images == image.id)
+        if offset >= whole.cell_count:
+            return []
+        counts = np.minimum(whole.counts - offset, limit)
+        piece = replace(whole, first_rows=whole.first_rows + offset, counts=counts)
+        return self._rows(image, self._read(piece))
+
+    def stage_ids(self, image: Image) -> NDArray[np.int64]:
+        """Of each of the image's cells, by position, without making a row for any."""
+        start = self.catalogue.starts[np.searchsorted(self.catalogue.images, image.id)]
+        return self._calls(int(start), image.cell_count).stages
 
     def rows(self, image: Image) -> Iterator[CellRow]:
         for piece in self.catalogue.select(self.catalogue.images == image.id).pieces(ROWS_AT_ONCE):

@@ -80,7 +80,7 @@ class Image(Base):
     files: Mapped[list[str]]  # as they were named in the import, one per channel or one in all
     origin: Mapped[str]  # where the first of them was read from
     digest: Mapped[str]
-    sample_id: Mapped[int | None] = mapped_column(ForeignKey("samples.id"))
+    sample_id: Mapped[int | None] = mapped_column(ForeignKey("samples.id"), index=True)
     site: Mapped[int | None]
     time_point: Mapped[int] = mapped_column(default=0)
     width: Mapped[int]

@@ -1,17 +1,13 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query
 
-from celltally.services import images, pictures, polygons
+from celltally.services import images, polygons
 from celltally.services.cells import CellReader
 from celltally.web.access import LARGEST_ID, AsViewer, Reader, RowId, Site
 from celltally.web.api.bodies import Answer
 
 router = APIRouter()
-
-
-class PngResponse(Response):
-    media_type = "image/png"
 
 
 class ImageAnswer(Answer):
@@ -41,6 +37,7 @@ class CellAnswer(Answer):
 
 
 class CellList(Answer):
+    total: int
     cells: list[CellAnswer]
 
 
@@ -64,10 +61,18 @@ def list_images(
 
 
 @router.get("/images/{image_id}/cells")
-def list_cells(image_id: RowId, project: AsViewer, session: Reader, site: Site) -> CellList:
+def list_cells(
+    image_id: RowId,
+    project: AsViewer,
+    session: Reader,
+    site: Site,
+    offset: Annotated[int, Query(ge=0, le=LARGEST_ID)] = 0,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 5_000,
+) -> CellList:
+    """A page of the image's cells. `total` is how many it has in all."""
     image = images.get_image(session, project, image_id)
-    cells = CellReader(session, site.folder, project).of_image(image)
-    return CellList.model_validate({"cells": cells})
+    cells = CellReader(session, site.folder, project).page(image, offset, limit)
+    return CellList.model_validate({"total": image.cell_count, "cells": cells})
 
 
 @router.get("/images/{image_id}/polygons")
@@ -77,23 +82,3 @@ def list_polygons(image_id: RowId, project: AsViewer, session: Reader, site: Sit
     image = images.get_image(session, project, image_id)
     cells = polygons.outlined_cells(session, site.folder, project, image)
     return PolygonList.model_validate({"cells": list(cells)})
-
-
-@router.get("/images/{image_id}/picture.png", response_class=PngResponse)
-def field_picture(
-    image_id: RowId,
-    project: AsViewer,
-    session: Reader,
-    site: Site,
-    size: Annotated[int, Query(ge=16, le=4_096, description="The longer side.")] = 1_024,
-    outlines: bool = True,
-) -> Response:
-    return PngResponse(pictures.field_png(session, site.folder, project, image_id, size, outlines))
-
-
-@router.get("/cells/{cell_id}/crop.png", response_class=PngResponse)
-def crop(
-    cell_id: RowId, project: AsViewer, session: Reader, site: Site, outline: bool = True
-) -> Response:
-    """The picture that the labeller sees."""
-    return PngResponse(pictures.crop_png(session, site.folder, project, cell_id, outline))

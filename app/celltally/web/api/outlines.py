@@ -21,7 +21,7 @@ from celltally.web.access import (
     Site,
 )
 from celltally.web.api.bodies import CellId
-from celltally.web.api.images import PngResponse
+from celltally.web.api.pictures import PngResponse
 
 router = APIRouter()
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -97,7 +97,7 @@ def preview(
     if not segmentation.has_recipe(image_set, chosen):
         sample = segmentation.sample_of(session, image_set)
         recipe = previewing.trial_recipe(site.folder, sample, segmentation.basis(image_set, chosen))
-    look = pictures.look(image_set)
+    look = pictures.look(project, image_set)
     png, cells = previewing.preview(site.folder, pixels, look, recipe, chosen, image_set.one_cell)
     return PngResponse(png, headers={"X-Cells": str(cells)})
 
