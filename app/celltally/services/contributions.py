@@ -98,4 +98,8 @@ def _move(
 def _of(
     table: type[Vote | WithdrawnVote], project: Project, user_id: int
 ) -> tuple[ColumnElement[bool], ...]:
-    return table.project_id == project.id, table.user_id == user_id
+    """Also in deleted images, which may be restored."""
+    ours = select(Project.id).where(
+        (Project.id == project.id) | (Project.deleted_from_id == project.id)
+    )
+    return table.project_id.in_(ours), table.user_id == user_id

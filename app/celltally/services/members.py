@@ -85,7 +85,8 @@ def is_backed(session: Session, link: Credential) -> bool:
     maker = session.get_one(User, link.maker_id)
     if link.project_id is None:
         return maker.is_admin and not maker.disabled
-    return _holds(session, maker, session.get_one(Project, link.project_id), "manager")
+    project = session.get_one(Project, link.project_id)
+    return project.deleted_at is None and _holds(session, maker, project, "manager")
 
 
 def _holds(session: Session, user: User, project: Project, role: projects.Role) -> bool:

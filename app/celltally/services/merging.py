@@ -9,6 +9,8 @@ from sqlalchemy.orm import Session
 from celltally.db.batches import in_batches
 from celltally.db.tables import (
     Audit,
+    Cell,
+    Image,
     Label,
     Lease,
     MovedVote,
@@ -142,6 +144,8 @@ def _vote_again(session: Session, project: Project, change: StageChange) -> None
     )
     for table, whose in ((WithdrawnVote, theirs), (Vote, ~theirs)):
         taken = exists().where(table.cell_id == Label.cell_id, table.user_id == Label.user_id)
-        votes = select(Label.cell_id, Label.user_id, literal(project.id), null(), Label.id)
+        # The image's project, and not this one: the image may have been deleted.
+        votes = select(Label.cell_id, Label.user_id, Image.project_id, null(), Label.id)
+        votes = votes.join_from(Label, Cell).join(Image)
         votes = votes.where(Label.id.in_(_moved(change)), whose, ~taken)
         session.execute(insert(table).from_select(contributions.ANSWER, votes))
