@@ -117,7 +117,7 @@ class BayesCombiner(ClassifierMixin, BaseEstimator):
         features = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
         members = zip(self.estimators_, self.views_, strict=True)
         return np.stack(
-            [self._opinion(fitted, features.take(view, axis=1)) for fitted, view in members]
+            [self._opinion(fitted, _select(features, view)) for fitted, view in members]
         )
 
     def hold_out(self, X: NDArray[Any], y: NDArray[Any], groups: ArrayLike | None = None) -> Floats:
@@ -217,6 +217,13 @@ def _columns(view: Any, count: int) -> NDArray[np.intp]:
     if columns.ndim != 1 or columns.size == 0:
         raise ValueError(message)
     return columns
+
+
+def _select(features: NDArray[Any], columns: NDArray[np.intp]) -> NDArray[Any]:
+    """Columns that lie side by side need no copy."""
+    if (np.diff(columns) == 1).all():
+        return features[:, columns[0] : columns[-1] + 1]
+    return features.take(columns, axis=1)
 
 
 def _present(values: NDArray[Any]) -> NDArray[np.bool_]:
