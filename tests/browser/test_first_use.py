@@ -25,7 +25,7 @@ def test_a_newcomer_follows_the_next_step_to_the_counts(page, empty_project, pla
     follow(page, "label cells")
     expect(page.locator("#guide")).to_have_text("0 of 20 labels")
     label_batch(page, empty_project.true_stages(fields))
-    follow(page, "see the counts")
+    follow(page, "counts")
     expect(page.locator("#whole-project tbody tr").first).to_contain_text(STAGES[0])
     empty_project.open("images")
     expect(page.locator("#guide")).to_have_count(0)

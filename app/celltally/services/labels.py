@@ -62,7 +62,8 @@ def record(
     the queue. Returns the number of changes.
     """
     known, changes = stages.by_name(session, project), 0
-    for cells in in_batches(list(answers)):
+    for some in in_batches(list(answers)):
+        cells = _not_deleted(session, project, some)
         check_cells(session, project, cells)
         before = _votes(session, user, cells)
         if reason in ("recheck", "settle"):  # "I looked again, and it stands" is worth logging
@@ -144,6 +145,14 @@ def check_cells(session: Session, project: Project, cells: Sequence[int]) -> Non
     ours = {cell for cell, owner in session.execute(owners) if owner == project.id}
     if missing := set(cells) - ours:
         raise NotFoundError(f"There is no cell {min(missing)} in this project. Nothing was saved.")
+
+
+def _not_deleted(session: Session, project: Project, cells: Sequence[int]) -> list[int]:
+    """An image that is deleted while a person labels must not cost them the rest of the batch."""
+    homes = select(Cell.id, Project.deleted_from_id).join_from(Cell, Image).join(Project)
+    rows = session.execute(homes.where(Cell.id.in_(cells)))
+    deleted = {cell for cell, home in rows if home == project.id}
+    return [cell for cell in cells if cell not in deleted]
 
 
 def _stage_id(known: Mapping[str, Stage], name: str | None) -> int | None:

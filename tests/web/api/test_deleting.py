@@ -1,13 +1,16 @@
 import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
 
 import numpy as np
 import pytest
 import tifffile
 from sqlalchemy import func, select
 
-from celltally.db.tables import Base, Label
+from celltally.db.tables import Base, Label, User
+from celltally.services import contributions, merging
+from celltally.storage.folder import Shelf
 from celltally.worker import learning, sweeping
 from celltally.worker.loop import attempt
 from celltally.worker.run import Run
@@ -176,6 +179,34 @@ def test_a_retrain_that_was_running_queues_no_deleted_cell(trained_lab, monkeypa
     assert first["name"] not in offered
 
 
+def test_a_batch_with_a_deleted_cell_saves_its_other_labels(lab):
+    batch = lab.take(24)
+    delete(lab, images=[batch[0]["image_id"]])
+    others = sum(cell["image_id"] != batch[0]["image_id"] for cell in batch)
+    assert lab.label(batch) == lab.get()["labels"] == others > 0
+
+
+def test_a_stage_that_is_brought_back_leaves_deleted_labels_deleted(trained_lab):
+    lab, before = trained_lab, labels(trained_lab)
+    stage = next(s["id"] for s in lab.get("/stages")["stages"] if s["name"] == before[0][3])
+    with lab.site.database.write() as session:
+        merging.merge_stage(session, lab.project, session.get_one(User, 1), stage, None)
+    gone = delete(lab, import_id=1)
+    with lab.site.database.write() as session:
+        merging.undo(session, lab.project, session.get_one(User, 1), 1)
+    assert labels(lab) == []
+    assert restore(lab, gone).is_success
+    assert labels(lab) == before
+
+
+def test_withdrawing_a_person_reaches_their_labels_in_deleted_images(trained_lab):
+    lab, gone = trained_lab, delete(trained_lab, images=[1, 2])
+    with lab.site.database.write() as session:
+        assert contributions.withdraw(session, lab.project, session.get_one(User, 1), 1) == 30
+    assert restore(lab, gone).is_success
+    assert labels(lab) == []
+
+
 def test_restored_images_catch_up_with_new_outline_settings(lab):
     gone = delete(lab, images=[1])
     lab.call("PUT", "/outlines", json={"method": "paper"})
@@ -260,6 +291,10 @@ def test_every_table_can_be_reached_by_a_purge():
         assert {key.column.name for key in table.foreign_keys} <= {"id"}, table.name
         for name in {"project_id", "image_id", "cell_id"} & set(table.c.keys()):
             assert table.c[name].foreign_keys, (table.name, name)
+
+
+def test_a_purge_knows_every_shelf():
+    assert set(get_args(Shelf)) - set(sweeping.KEYS) == {"columns", "unfinished"}
 
 
 def test_only_this_projects_images_can_be_chosen(lab):
