@@ -42,6 +42,14 @@ def serving(command, *arguments):
             server.terminate()
 
 
+def test_a_locked_out_administrator_gets_a_reset_link(celltally, empty_lab):
+    assert "Administrators: admin" in celltally("reset-link", "nobody", fails=True)
+    link = celltally("reset-link", "Admin", "--address", "http://localhost/").strip()
+    client, form = empty_lab.client_with(), dict.fromkeys(("password", "again"), "a new password")
+    assert client.post(link, data=form).url.path == "/"
+    assert client.get("/api/v1/me").json()["administrator"]
+
+
 def test_the_translocation_plate_separates_its_controls(celltally, real_data):
     plate = real_data / "data/translocation-plate"
     labels = ["--labels", plate / "labels.csv"]

@@ -1,52 +1,127 @@
-import re
+import sqlite3
+from contextlib import closing, contextmanager
 
 import pytest
 from sqlalchemy import select
 
-from celltally.db.tables import Credential
+from celltally.db.tables import Credential, Membership
+from celltally.services import accounts, credentials, deleted_projects, projects
+from celltally.web.access import SESSION_COOKIE
 from tests.lab import API
+from tests.routes import fill, routes
+from tests.web import roles
 
-LABELLERS_MAY = ("/queue", "/labels", "/labels/clear", "/corrections", "/reviews/1")
-LABELLERS_MAY += ("/model/learners",)
-MANAGERS_SEE = ("/imports/1/columns",)  # it shows values that will not be imported
+RANKS = ("outsider", "viewer", "labeller", "manager", "administrator")
+LEAST_RANK = {
+    roles.ACCOUNTS: "outsider",
+    roles.VIEWERS: "viewer",
+    roles.LABELLERS: "labeller",
+    roles.MANAGERS: "manager",
+    roles.FORMER_MANAGERS: "manager",
+    roles.ADMINISTRATORS: "administrator",
+}
+NOT_FOUND = ("There is no project", "There is no such deleted project")
 
 
-def project_calls(lab):
-    for path, methods in lab.client.get("/api/v1/openapi.json").json()["paths"].items():
-        if "{name}" in path:
-            url = re.sub(r"\{\w+\}", "1", path.replace("{name}", "p"))
-            yield from ((method.upper(), url) for method in methods)
+def address(path, project="p"):
+    """Project 2 is the deleted one."""
+    return fill(path, lambda name: {"name": project, "deleted_id": 2}.get(name, 1))
 
 
-def test_every_project_call_checks_who_is_calling(lab):
-    clients = {role: lab.client_as(role, role) for role in ("viewer", "labeller", "manager")}
-    stranger, outsider, calls = (
-        lab.client_with("wrong"),
-        lab.client_as("outsider"),
-        list(project_calls(lab)),
-    )
-    assert len(calls) > 20
-    for method, url in calls:
-        assert stranger.request(method, url).status_code == 401, url
-        assert lab.client_with().request(method, url).status_code == 401, url
-        refusal = outsider.request(method, url)
-        assert (refusal.status_code, "no project" in refusal.text) == (404, True), url
-        may = {"viewer": method == "GET" and not url.endswith(MANAGERS_SEE), "manager": True}
-        may["labeller"] = may["viewer"] or url.endswith(LABELLERS_MAY)
-        for role, client in clients.items():
-            assert (client.request(method, url).status_code != 403) == may[role], (role, url)
-    assert outsider.get("/api/v1/projects").json() == {"projects": []}
+def outcome(client, method, path):
+    answer = client.request(method, address(path), follow_redirects=False)
+    assert answer.status_code < 500
+    if answer.status_code == 401 or answer.headers.get("location", "").startswith("/sign-in?"):
+        return "sign in"
+    if answer.status_code == 404 and any(words in answer.text for words in NOT_FOUND):
+        return "hidden"
+    return "forbidden" if answer.status_code == 403 else "let in"
+
+
+def expected(caller, group):
+    if caller not in RANKS:
+        return "sign in"
+    if RANKS.index(caller) >= RANKS.index(LEAST_RANK[group]):
+        return "let in"
+    is_secret = caller == "outsider" and group != roles.ADMINISTRATORS
+    return "hidden" if is_secret or group == roles.FORMER_MANAGERS else "forbidden"
+
+
+@pytest.fixture
+def callers(empty_lab):
+    lab = empty_lab
+    clients = {role: lab.client_as(role, role) for role in RANKS[1:4]}
+    clients |= {"administrator": lab.client, "outsider": lab.client_as("outsider")}
+    clients |= {"signed out": lab.client_with(), "wrong token": lab.client_with("wrong")}
+    clients |= {"disabled": lab.client_as("gone", "manager"), "disabled browser": lab.client_with()}
+    clients["outsider"].post("/api/v1/projects", json={"name": "deleted"})
+    clients["outsider"].post("/api/v1/projects", json={"name": "their own"})
+    with lab.site.database.write() as session:
+        gone = accounts.find_user(session, "gone")
+        cookie = credentials.issue(session, "session", gone)
+        clients["disabled browser"].cookies[SESSION_COOKIE] = cookie
+        gone.is_admin = gone.disabled = True  # its credentials stay, which is the harder case
+        session.delete(session.get(Membership, (2, accounts.find_user(session, "outsider").id)))
+        for role in RANKS[1:4]:
+            user = accounts.find_user(session, role)
+            session.add(Membership(project_id=2, user_id=user.id, role=role))
+        deleted_projects.delete(session, projects.get_project(session, "deleted"), user)
+    return clients
+
+
+@contextmanager
+def saved_state(lab):
+    """Gives a function that undoes what calls have changed, such as deleting the project."""
+    file = lab.site.folder.database_file
+    with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(":memory:")) as copy:
+        live.backup(copy)
+        yield lambda: copy.backup(live)
+
+
+def test_every_route_is_in_one_list_of_roles(empty_lab):
+    listed = [route for group in (roles.ANYONE, *LEAST_RANK) for route in roles.listed(group)]
+    found = {route for route in routes(empty_lab.app) if route[0] != "HEAD"}
+    assert found - set(listed) == set(), "say in tests/web/roles.py who may use these"
+    assert sorted(listed) == sorted(found)
+
+
+def test_every_route_checks_who_is_calling(empty_lab, callers):
+    walk = [(group, *route) for group in LEAST_RANK for route in roles.listed(group)]
+    wrong = []
+    with saved_state(empty_lab) as restore:
+        for group, method, path in walk:
+            for caller, client in callers.items():
+                got = outcome(client, method, path)
+                if got != expected(caller, group):
+                    wrong.append(f"{method} {path} as {caller}: {got}")
+                if got == "let in" and method != "GET":
+                    restore()
+    assert wrong == []
+
+
+def test_a_project_is_listed_only_for_its_members_and_administrators(callers):
+    for caller in RANKS:
+        listed = callers[caller].get("/api/v1/projects").json()["projects"]
+        on_page = 'href="/projects/p"' in callers[caller].get("/").text
+        assert ({"name": "p"} in listed) == on_page == (caller != "outsider")
+
+
+def test_a_wrong_secret_opens_nothing(empty_lab):
+    client = empty_lab.client_with()
+    for method, path in roles.listed(roles.ANYONE):
+        if "{secret}" in path:
+            assert client.request(method, address(path)).status_code == 404, path
 
 
 def test_ids_of_another_project_are_not_found(lab):
     lab.client.post("/api/v1/projects", json={"name": "other"})
-    for method, url in project_calls(lab):
-        if "/1" in url:
-            elsewhere = url.replace("/p/", "/other/") + "?name=x"
-            assert lab.client.request(method, elsewhere, json={"name": "x"}).status_code in (
-                404,
-                422,
-            ), url
+    for method, path in routes(lab.app):
+        # An account belongs to no project, and `other` has the caller as a member.
+        if "{name}/" in path and "_id}" in path and "{user_id}" not in path:
+            url = address(path, "other") + "?name=x"
+            assert lab.client.request(method, url, json={"name": "x"}).status_code in (404, 422), (
+                url
+            )
 
 
 @pytest.mark.parametrize(

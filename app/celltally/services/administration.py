@@ -36,8 +36,6 @@ def change_account(
         raise ConflictError(
             f"{user.name} is the last administrator who can sign in. Make another one first."
         )
-    if administrator and not user.is_admin:
-        credentials.revoke_all(session, "reset", user)  # it was given out for a lesser account
     user.is_admin = user.is_admin if administrator is None else administrator
     user.disabled = user.disabled if disabled is None else disabled
     if user.disabled:
