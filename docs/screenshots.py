@@ -3,11 +3,18 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Page, expect
+from playwright.sync_api import Page
 
 from celltally.imaging.simulation import STAGES, simulated_plate
 from tests.browser import launching
-from tests.browser.acting import Project, label_batch, press, shown_cells, wait_until_saved
+from tests.browser.acting import (
+    Project,
+    label_batch,
+    press,
+    shown_cells,
+    wait_for_crops,
+    wait_until_saved,
+)
 
 IMAGES = Path(__file__).parent / "images"
 BATCHES = 4  # labelled with the simulation's own stages
@@ -31,10 +38,9 @@ def photograph(page: Page) -> None:
         demo.open(tab)
         save(page, tab, full_page=True)
     demo.open("queue")
-    press(page, *(str(STAGES.index(truth[cell]) + 1) for cell in shown_cells(page)[:10]))
+    press(page, *(str(STAGES.index(truth[cell]) + 1) for cell in shown_cells(page)[:5]))
     wait_until_saved(page)
-    for crop in page.locator(".cell img").all():
-        expect(crop).to_have_js_property("complete", True)
+    wait_for_crops(page)
     save(page, "queue")
 
 

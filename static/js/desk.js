@@ -1,32 +1,100 @@
-// What the queue and a second look at labels share: the grid, its keys, and saving each answer.
+// What the queue and a second look at labels share: the two views, the keys, and saving.
 
+import { Closeup } from "./closeup.js";
+import { fitTiles } from "./fitting.js";
 import { Grid } from "./grid.js";
+import { belongsToControl, meaningOf } from "./keys.js";
+import { cycleChannel, onLookChange, showInField, toggleOutline } from "./look.js";
+import { editNote } from "./notes.js";
 import { Outbox } from "./outbox.js";
+import { selectByPointer } from "./selecting.js";
 import { Sitting, isOpen } from "./sitting.js";
 
 export const byId = (id) => document.getElementById(id);
 export const { api, owner } = byId("labeller").dataset;
+const mayLabel = !byId("labeller").hidden;
 const stageButtons = [...document.querySelectorAll("button[data-stage]")];
 const colours = new Map(stageButtons.map(({ dataset }) => [dataset.stage, dataset.colour]));
 export const sitting = new Sitting();
-export const grid = new Grid(byId("cells"), byId("tile"), api, colours);
-export const outbox = new Outbox(`unsaved:${owner}`, { changed: showSaving, refused });
+export const grid = new Grid(byId("cells"), byId("tile"), colours);
+export const outbox = new Outbox(owner, { changed: showSaving, refused });
+const closeup = new Closeup(byId("closeup"), api);
 let page;
+let single = localStorage.getItem("desk-view") === "single";
 
-/** The page gives `describe` (see Grid), `draw`, `answer(stage)`, `accept`, `undo` and maybe `skip`. */
+/**
+ * The page gives `describe` (see Grid), `draw`, `accept`, `save(cells, more)`, which sends the
+ * cells' present answers, and whether one `maySkip`.
+ */
 export function openDesk(given) {
   page = given;
   grid.describe = page.describe;
-  for (const button of stageButtons) onClick(button, () => page.answer(button.dataset.stage));
-  for (const name of ["accept", "skip", "undo"]) if (page[name]) onClick(byId(name), page[name]);
+  outbox.flush();
 }
 
-export function drawProgress(batch) {
+export const isSingle = () => single;
+export const isShown = (cell) => (single ? closeup : grid).shows(cell);
+
+/** Gives these cells `stageOf(cell)`. One undo takes it all back. */
+export function answer(cells, stageOf) {
+  if (mayLabel && cells.length) save(sitting.answer(cells, stageOf));
+}
+
+const save = ({ cells, finished }) => page.save(cells, !finished);
+
+const COMMANDS = {
+  accept: () => page.accept(),
+  skip: () => page.maySkip && answer(sitting.chosen, () => null),
+  undo: () => sitting.canUndo && page.save(sitting.undo().cells, true),
+  redo: () => sitting.canRedo && save(sitting.redo()),
+  all: () => sitting.extend(sitting.cursor, () => true),
+  deselect: () => sitting.point(sitting.cursor),
+  view: () => setView(!single),
+  "grid-view": () => setView(false),
+  "single-view": () => setView(true),
+  note: () => mayLabel && sitting.cell && openNote(sitting.cell),
+  field: () => sitting.cell && showInField(sitting.cell.id),
+  outline: toggleOutline,
+  channel: cycleChannel,
+  origin: () => (byId("origin").ariaPressed = byId("desk").classList.toggle("with-origin")),
+  help: () => byId("keys").showModal(),
+};
+
+function setView(toSingle) {
+  single = toSingle;
+  localStorage.setItem("desk-view", single ? "single" : "grid");
+}
+
+function openNote(cell) {
+  editNote(api, cell, (text) => {
+    cell.note = text;
+    outbox.add(`${api}/notes`, { cell: cell.id, text });
+    draw();
+  });
+}
+
+export function draw() {
+  const { batch, cell, cursor } = sitting;
+  if (single) sitting.point(cursor); // what is not shown large must not be labelled along
+  const appears = cell && byId("desk").hidden;
+  byId("desk").hidden = !cell;
+  byId("desk").classList.toggle("single", single);
+  grid.draw(sitting);
+  if (single && cell) closeup.draw(sitting, grid.list.children[cursor]);
+  if (appears && !document.querySelector("dialog[open]")) grid.list.focus({ preventScroll: true });
+  drawTools();
   const answered = batch.length - batch.filter(isOpen).length;
-  Object.assign(byId("progress"), { max: batch.length || 1, value: answered });
-  byId("progress").hidden = !batch.length;
+  Object.assign(byId("progress"), { max: batch.length || 1, value: answered, hidden: !cell });
+  page.draw(`${answered} of ${batch.length}`);
+  showSaving();
+}
+
+function drawTools() {
   byId("undo").disabled = !sitting.canUndo;
-  return `${answered} of ${batch.length}`;
+  byId("redo").disabled = !sitting.canRedo;
+  byId("note").disabled = byId("field").disabled = !sitting.cell;
+  byId("grid-view").ariaPressed = !single;
+  byId("single-view").ariaPressed = single;
 }
 
 function showSaving(error) {
@@ -41,57 +109,55 @@ function showSaving(error) {
 }
 
 function refused(body, error) {
-  const ids = (body.labels ?? []).map((label) => label.cell);
-  for (const cell of sitting.batch) if (ids.includes(cell.id)) cell.answer = undefined;
+  sitting.reopen((body.labels ?? []).map((label) => label.cell));
   byId("refusal").textContent = error.message;
   byId("refused").hidden = false;
-  page.draw();
+  draw();
 }
 
 function act(action) {
+  grid.list.focus({ preventScroll: true }); // first, so that a dialog gives the focus back to it
+  const { cell } = sitting;
   action();
-  page.draw();
-  showSaving();
-  grid.list.focus({ preventScroll: true });
-  grid.list.children[sitting.cursor]?.scrollIntoView({ block: "nearest" });
+  draw();
+  const tile = grid.list.children[sitting.cursor];
+  if (sitting.cell !== cell) tile?.scrollIntoView({ block: "nearest" });
 }
 
-const MOVES = {
-  ArrowLeft: () => sitting.move(-1),
-  ArrowRight: () => sitting.move(1),
-  ArrowUp: () => sitting.move(-grid.columns),
-  ArrowDown: () => sitting.move(grid.columns),
-};
-const COMMANDS = { Enter: "accept", " ": "skip", Backspace: "undo" };
+const give = (button) => () => answer(sitting.chosen, () => button.dataset.stage);
 
-function actionFor(event) {
-  const key = event.key.toLowerCase();
-  if (event.ctrlKey || event.metaKey) return key === "z" && !event.shiftKey ? page.undo : null;
-  if (event.altKey) return null;
-  const onControl = event.target.closest("a, button, summary, input");
-  if (onControl && ["enter", " "].includes(key)) return null;
-  // By position too: on a French keyboard the digits need Shift.
-  const keys = [key, event.code.replace(/^Digit/, "")];
-  const button = stageButtons.find(({ dataset }) => keys.includes(dataset.key));
-  if (button) return () => page.answer(button.dataset.stage);
-  if (key === "h") return () => byId("outlines").click();
-  return MOVES[event.key] ?? page[COMMANDS[event.key]];
+function move([across, down], extending) {
+  const index = sitting.cursor + across + down * (single ? 1 : grid.columns);
+  return () => (extending ? sitting.extend(index) : sitting.point(index));
 }
 
 document.addEventListener("keydown", (event) => {
-  const action = actionFor(event);
+  const { command, arrow, keys = [] } = meaningOf(event);
+  const dialog = document.querySelector("dialog[open]");
+  if (belongsToControl(event) || (dialog && !closes(command, dialog))) return;
+  const button = stageButtons.find(({ dataset }) => keys.includes(dataset.key));
+  const action = arrow ? move(arrow, event.shiftKey) : button ? give(button) : COMMANDS[command];
   if (!action) return;
-  event.preventDefault();
+  if (command !== "deselect") event.preventDefault(); // Escape also closes a popover
   // A key that is held down would label cells that nobody has looked at.
-  if (!event.repeat || event.key in MOVES) act(action);
+  if (event.repeat && !arrow) return;
+  if (dialog) dialog.close();
+  else act(action);
 });
 
-const onClick = (element, action) => element.addEventListener("click", () => act(action));
-onClick(byId("outlines"), () => (grid.outlines = byId("outlines").checked));
+/** The key that opened a dialog closes it. No other reaches the cells behind it. */
+const closes = (command, { id }) => command && command === { keys: "help", "look-field": "field" }[id];
 
-grid.list.addEventListener("click", (event) => {
-  const index = grid.indexOf(event.target);
-  if (index >= 0) act(() => (sitting.cursor = index));
+for (const button of stageButtons) button.addEventListener("click", () => act(give(button)));
+for (const [name, command] of Object.entries(COMMANDS)) {
+  document.querySelector(`button#${name}`)?.addEventListener("click", () => act(command));
+}
+fitTiles(byId("desk"), grid.list);
+selectByPointer(grid, sitting, act);
+
+onLookChange(() => {
+  grid.refresh(sitting.batches.flat());
+  closeup.refresh();
 });
 
 addEventListener("beforeunload", (event) => {

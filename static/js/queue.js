@@ -1,56 +1,85 @@
-// The labelling page: keys and clicks become answers, and each answer is saved as it is made.
+// The labelling page: it keeps cells in stock, grouped by suggestion, and saves each answer.
 
 import { pause, post } from "./api.js";
-import { api, byId, drawProgress, grid, openDesk, outbox, sitting } from "./desk.js";
+import { Claim } from "./claim.js";
+import * as desk from "./desk.js";
+import { batchSize } from "./fitting.js";
 import { isOpen } from "./sitting.js";
 import { confidence } from "./wording.js";
 
-const BATCH = 24;
+const { api, byId, grid, outbox, sitting } = desk;
 // Late enough that the next batch comes from the newest model, early enough that nobody waits.
-const FETCH_AHEAD_AT = 10;
+const FETCH_AHEAD = { left: 10, afterMs: 3000 };
 const ASK_AGAIN_MS = 2000;
+const RENEW_MS = 60_000;
+const LEASE_MS = 15 * 60_000;
+const BOUNCE_MS = 400; // nobody looks at a batch in less: it was a double click
 const LOADING = "Fetching cells…";
-const HINTS = { audit: "audit", rare: "rare stage?", new: "unusual" };
+const HINTS = { rare: "rare stage?", new: "unusual" };
 
+// The cells that this person holds may be on the screen in another tab.
+const holding = new Claim(`holding/${desk.owner}`, LEASE_MS);
 let supply = null; // the running request for cells
+let planned = {};
 let exhausted = false;
-let nudged = null; // the cell on which Enter found no suggestion
+let nudge = null; // why Enter confirmed nothing, and on which cell
+let renewedAt = Date.now();
+let confirmed = { batch: null, at: 0 };
 
-function answer(stage) {
-  const { cell } = sitting;
-  if (!cell) return;
-  save(cell, stage, !sitting.answer(stage));
-  restock();
-}
+/** A second opinion must look like an audit, or it would not be blind. */
+const isAudit = (cell) => ["audit", "second"].includes(cell.reason);
 
-function undo() {
-  if (!sitting.canUndo) return;
-  const cell = sitting.undo();
-  if (isOpen(cell)) outbox.add(`${api}/labels/clear`, { cells: [cell.id] });
-  else save(cell, cell.answer, true);
-}
-
-function save(cell, stage, more) {
-  outbox.add(`${api}/labels`, { labels: [{ cell: cell.id, stage }], more });
-}
-
-function acceptSuggestion() {
-  const { cell } = sitting;
-  if (!cell || !isOpen(cell)) return;
-  if (cell.suggestion) answer(cell.suggestion);
-  else nudged = cell;
+/** Those with no suggestion come first, as each needs a key. In a stage, the doubtful ones do. */
+function grouped(cells) {
+  const stages = [...grid.colours.keys()];
+  const group = (cell) => (isAudit(cell) ? -2 : stages.indexOf(cell.suggestion));
+  const place = (cell) => (isAudit(cell) ? cell.id : (cell.confidence ?? 0));
+  return cells.toSorted((a, b) => group(a) - group(b) || place(a) - place(b));
 }
 
 function describe(cell) {
   const stage = cell.suggestion;
   const hint = HINTS[cell.reason];
   if (stage) return { stage, hint, name: `${stage}?`, aside: confidence(cell.confidence) };
-  return { hint, name: cell.reason === "audit" ? "your call" : "", aside: "" };
+  return isAudit(cell) ? { name: "your call", aside: "audit" } : { hint, name: "", aside: "" };
+}
+
+/** What Enter is about: the large cell, a selection of several, or else the whole batch. */
+function suggested() {
+  const some = desk.isSingle() || sitting.selected.length > 1;
+  return (some ? sitting.chosen : sitting.batch).filter((cell) => isOpen(cell) && cell.suggestion);
+}
+
+function accept() {
+  const { batch, cell } = sitting;
+  const bounced = batch !== confirmed.batch && Date.now() - confirmed.at < BOUNCE_MS;
+  if (!cell || (bounced && !desk.isSingle())) return;
+  const cells = suggested().filter(desk.isShown);
+  if (cells.length) confirmed = { batch, at: Date.now() };
+  else nudge = { cell, why: suggested().length ? "unseen" : isAudit(cell) ? "audit" : "none" };
+  desk.answer(cells, (cell) => cell.suggestion);
+}
+
+function save(cells, more) {
+  const cleared = cells.filter(isOpen).map((cell) => cell.id);
+  const answered = cells.filter((cell) => !isOpen(cell));
+  const labels = answered.map((cell) => ({ cell: cell.id, stage: cell.answer }));
+  if (cleared.length) outbox.add(`${api}/labels/clear`, { cells: cleared });
+  if (labels.length) outbox.add(`${api}/labels`, { labels, more });
+  nudge = null;
+  if (sitting.stock <= FETCH_AHEAD.left) restock();
 }
 
 function restock(options = {}) {
-  if (sitting.stock > FETCH_AHEAD_AT || sitting.batches.length > 1) return;
-  supply ??= keepAsking(options).finally(() => (supply = null));
+  if (supply || sitting.batches.length > 1) return;
+  supply = keepAsking(options).finally(() => (supply = null));
+}
+
+/** One key can end a batch, so the next is fetched after a moment even if nothing was pressed. */
+function planRestock() {
+  if (!sitting.cell || sitting.batch === planned.batch) return;
+  clearTimeout(planned.timer);
+  planned = { batch: sitting.batch, timer: setTimeout(restock, FETCH_AHEAD.afterMs) };
 }
 
 /** With nothing on the screen, a retrain or an import may still bring cells. */
@@ -64,37 +93,43 @@ async function keepAsking(options) {
 
 async function ask(options) {
   await outbox.flush(); // or a cell whose label is still on its way could be offered again
-  const reply = await post(`${api}/queue`, { size: BATCH, ...options }).catch((error) => ({
-    error,
-  }));
-  const cells = sitting.receive(reply.cells ?? []);
+  const request = post(`${api}/queue`, { size: batchSize(), ...options });
+  const reply = await request.catch((error) => ({ error }));
+  const cells = sitting.receive(grouped(reply.cells ?? []));
   exhausted = !reply.error && cells.length === 0;
   byId("loading").textContent = reply.error ? `${reply.error.message} Trying again…` : LOADING;
   grid.prepare(cells);
-  draw();
+  desk.draw();
   return cells.length > 0;
 }
 
-function draw() {
-  const { batch, cursor, cell } = sitting;
-  const appears = cell && grid.list.hidden;
-  grid.draw(batch, cursor);
-  grid.list.hidden = !cell;
+function draw(progress) {
+  const { cell } = sitting;
   byId("loading").hidden = Boolean(cell) || exhausted;
   byId("main").classList.toggle("exhausted", !cell && exhausted);
-  byId("accept").disabled = !(cell?.suggestion && isOpen(cell));
-  if (appears) grid.list.focus({ preventScroll: true });
-  if (nudged !== cell || !isOpen(cell)) nudged = null;
-  byId("nudge").hidden = !nudged;
-  byId("why-audit").hidden = cell?.reason !== "audit";
-  const progress = drawProgress(batch);
-  const place = batch.length ? `${progress} in this batch · ` : "";
+  const count = suggested().length;
+  byId("accept").disabled = !count;
+  byId("confirms").textContent = desk.isSingle() || !count ? "" : count;
+  if (nudge?.cell !== cell) nudge = null;
+  byId("nudge").hidden = !nudge;
+  for (const why of byId("nudge").children) why.hidden = why.id !== `why-${nudge?.why}`;
+  const place = cell ? `${progress} · ` : "";
   byId("tally").textContent = `${place}${sitting.labelled} labelled on this visit`;
+  planRestock();
 }
+
+function renewLeases() {
+  if (Date.now() - renewedAt < RENEW_MS || !sitting.cell) return;
+  renewedAt = Date.now();
+  holding.take();
+  post(`${api}/queue/renew`).catch(() => {}); // the next one is soon enough
+}
+
+for (const work of ["keydown", "pointerdown", "pointermove"]) addEventListener(work, renewLeases);
 
 byId("main").addEventListener("click", (event) => {
   if (event.target.closest("#spot-check")) ask({ any_cell: true });
 });
 
-openDesk({ describe, draw, answer, undo, accept: acceptSuggestion, skip: () => answer(null) });
-restock({ release: true });
+desk.openDesk({ describe, draw, accept, save, maySkip: true });
+restock({ release: holding.take() });

@@ -91,5 +91,29 @@ def label_batch(page, truth):
     return {cell: truth[cell] for cell in cells}
 
 
+def suggest(page, stage_of):
+    """The queue's own cells, with `stage_of(id)` as suggestion; None makes the cell an audit."""
+
+    def rewrite(route):
+        cells = route.fetch().json()["cells"]
+        for cell in cells:
+            stage = stage_of(cell["id"])
+            reason, confidence = ("uncertain", 0.7) if stage else ("audit", None)
+            cell.update(suggestion=stage, reason=reason, confidence=confidence)
+        route.fulfill(json={"cells": cells})
+
+    page.route("**/api/**/queue", rewrite)
+
+
+def wait_for_crops(page, where="#cells"):
+    expect(page.locator(f"{where} img").first).to_be_visible()
+    for crop in page.locator(f"{where} img").all():
+        expect(crop).not_to_have_js_property("naturalWidth", 0)
+
+
+def forgive_failed_requests(console):
+    console[:] = [text for text in console if text.startswith("Uncaught") or "Policy" in text]
+
+
 def wait_until_saved(page):
     expect(page.locator("#saved")).to_have_text("All saved")

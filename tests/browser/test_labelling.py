@@ -1,7 +1,18 @@
+from itertools import groupby
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.acting import click, label_batch, press, shown_cells, sign_in, wait_until_saved
+from tests.browser.acting import (
+    click,
+    forgive_failed_requests,
+    label_batch,
+    press,
+    shown_cells,
+    sign_in,
+    wait_for_crops,
+    wait_until_saved,
+)
 
 
 @pytest.fixture
@@ -17,10 +28,6 @@ def trained(page, project, fields, cells):
     wait_until_saved(page)
     project.settle()
     return project
-
-
-def forgive_failed_requests(console):
-    console[:] = [text for text in console if text.startswith("Uncaught") or "Policy" in text]
 
 
 def test_keys_arrows_and_clicks_label_the_cell_under_the_cursor(page, project, cells):
@@ -78,11 +85,10 @@ def test_labels_made_offline_arrive_later_in_order(page, project, cells, console
 
 
 def test_a_crop_that_failed_to_load_is_fetched_again(page, project, console):
-    page.route("**/crop.png", lambda route: route.abort(), times=3)
+    page.route("**/crop.png*", lambda route: route.abort(), times=3)
     project.open("queue")
     shown_cells(page)
-    for picture in page.locator(".cell img").all():
-        expect(picture).not_to_have_js_property("naturalWidth", 0)
+    wait_for_crops(page)
     assert len(console) == 3
     forgive_failed_requests(console)
 
@@ -113,13 +119,15 @@ def test_a_suggestion_becomes_a_label_only_when_confirmed(page, trained):
     trained.settle()
     before = trained.labels()
     trained.open("queue")
-    tile = page.locator(".cell", has=page.locator(".aside", has_text="%")).first
-    tile.click()
-    first = int(tile.get_attribute("id").removeprefix("cell-"))
-    suggested = tile.locator(".name").inner_text().removesuffix("?")
+    wait_for_crops(page)
+    names = dict(zip(shown_cells(page), page.locator(".cell .name").all_inner_texts(), strict=True))
+    suggested = {cell: name[:-1] for cell, name in names.items() if name.endswith("?")}
+    assert 0 < len(suggested) < len(names)
+    assert len(list(groupby(names.values()))) == len(set(names.values()))
+    assert trained.labels() == before
     press(page, "Enter")
     wait_until_saved(page)
-    assert trained.labels() == before | {first: suggested}
+    assert trained.labels() == before | suggested
 
 
 def test_with_no_doubtful_cell_the_page_says_so_and_offers_a_check(page, trained):
@@ -137,7 +145,7 @@ def test_with_no_doubtful_cell_the_page_says_so_and_offers_a_check(page, trained
 
 def test_a_stage_with_no_example_is_named(page, project, cells):
     press(page, *"12" * 12)
-    expect(page.locator("#standing .notice")).to_contain_text("mature cannot be predicted yet")
+    expect(page.locator("#model")).to_contain_text("mature cannot be predicted yet")
 
 
 def test_an_empty_project_leads_to_stages_and_then_to_images(page, empty_project):
@@ -146,3 +154,109 @@ def test_an_empty_project_leads_to_stages_and_then_to_images(page, empty_project
     empty_project.add_stages()
     page.reload()
     expect(page.get_by_role("link", name="Import images")).to_be_visible()
+
+
+def test_a_range_a_drag_and_single_picks_are_labelled_together(page, project, cells):
+    tiles = page.locator(".cell")
+    press(page, "Shift+ArrowRight", "Shift+ArrowRight", "1")
+    tiles.nth(5).click()
+    tiles.nth(8).click(modifiers=["Shift"])
+    tiles.nth(6).click(modifiers=["Control"])
+    tiles.nth(23).click(modifiers=["Control"])
+    press(page, "2")
+    tiles.nth(10).hover()
+    page.mouse.down()
+    tiles.nth(19).hover()
+    page.mouse.up()
+    press(page, "3", "Control+a", "Escape", "0")
+    wait_until_saved(page)
+    wanted = {
+        "beginning": (0, 1, 2),
+        "immature": (5, 7, 8, 23),
+        "mature": (10, 11, 18, 19),
+        "not a cell": (20,),
+    }
+    assert project.labels() == {cells[at]: stage for stage, some in wanted.items() for at in some}
+
+
+def test_redo_goes_forward_again_into_the_next_batch(page, project, cells):
+    press(page, "2", "Control+a", "1")
+    expect(page.locator(f"#cell-{cells[0]}")).to_have_count(0)
+    following = shown_cells(page)
+    press(page, "3", *["Backspace"] * 3)
+    wait_until_saved(page)
+    assert project.labels() == {}
+    press(page, "Shift+Backspace", "Control+Shift+z", "Control+y")
+    wait_until_saved(page)
+    assert shown_cells(page) == following
+    assert project.labels() == dict.fromkeys(cells, "beginning") | {following[0]: "mature"}
+    press(page, "Backspace", "2")
+    expect(page.locator("#redo")).to_be_disabled()
+
+
+def test_keys_typed_into_a_note_or_the_sheet_label_nothing(page, project, cells):
+    press(page, "?")
+    expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
+    press(page, "1", "?", "Shift+F")
+    expect(page.get_by_role("dialog", name="The cell in its field")).to_be_visible()
+    press(page, "1", "Shift+F", "Shift+N")
+    page.keyboard.type("2 nuclei? <b>F")
+    press(page, "Enter")
+    expect(page.locator(".cell .noted").first).to_be_visible()
+    press(page, "3")
+    wait_until_saved(page)
+    assert project.labels() == {cells[0]: "mature"}
+    notes = project.call("GET", f"/cells/{cells[0]}/history").json()["notes"]
+    assert list(notes.values()) == ["2 nuclei? <b>F"]
+
+
+def test_a_note_from_an_earlier_visit_is_shown_before_it_is_replaced(page, project, cells):
+    project.call("POST", "/notes", {"cell": cells[0], "text": "folded"})
+    press(page, "Shift+N")
+    expect(page.locator("#note-text")).to_have_value("folded")
+
+
+def test_the_well_is_hidden_until_asked_for_and_the_outline_can_go(page, project, cells):
+    origin = page.locator(".cell .origin").first
+    expect(origin).to_be_hidden()
+    press(page, "Shift+W", "Shift+O")
+    expect(origin).to_be_visible()
+    expect(origin).to_contain_text(project.cells()[cells[0]]["well"])
+    expect(page.locator(".cell img[src*='outline=false']")).to_have_count(24)
+
+
+def test_parents_and_stages_past_nine_have_keys_that_no_command_takes(page, project):
+    stages = [{"name": f"s{n}", "parent": "late" if n > 9 else None} for n in range(1, 12)]
+    stages[0]["key"] = "n"
+    project.call("PUT", "/stages", {"stages": stages})
+    project.open("queue")
+    cells = shown_cells(page)
+    family = page.get_by_role("group", name="late").get_by_role("button")
+    expect(family.locator("span")).to_have_text(["late", "s10", "s11"])
+    press(page, "n", *family.locator("kbd").all_inner_texts(), "Shift+N")
+    expect(page.locator("#noting")).to_be_visible()
+    wait_until_saved(page)
+    assert project.labels() == dict(zip(cells, ["s1", "late", "s10", "s11"], strict=False))
+    expect(page.locator(".cell").last).to_be_in_viewport(ratio=1)
+
+
+def test_one_large_cell_stands_beside_examples_of_each_stage(page, trained):
+    trained.call("PATCH", "/settings", {"accept": 1, "review": 1})
+    trained.settle()
+    before = trained.labels()
+    trained.open("queue")
+    cells = shown_cells(page)
+    press(page, "Control+a", "Shift+V")
+    for stage in set(before.values()):
+        row = f"[data-examples={stage}]"
+        wait_for_crops(page, row)
+        for crop in page.locator(f"{row} img").all():
+            assert before[int(crop.get_attribute("src").split("/")[-2])] == stage
+    press(page, "2")
+    page.locator(".cell").last.click()
+    wait_for_crops(page, "#large")
+    assert f"/{cells[-1]}/" in page.locator("#large img").get_attribute("src")
+    suggested = page.locator("#large .name").inner_text().removesuffix("?")
+    press(page, "Enter")
+    wait_until_saved(page)
+    assert trained.labels() == before | {cells[0]: "immature", cells[-1]: suggested}

@@ -110,11 +110,12 @@ def test_the_queue_says_why_a_cell_is_there_and_why_an_audit_has_no_suggestion(p
     with page.expect_response("**/api/**/queue") as fetched:
         trained.open("queue")
     offers = fetched.value.json()["cells"]
-    hints = {"audit": "audit", "rare": "rare stage?", "new": "unusual", "uncertain": ""}
-    expect(page.locator(".cell .hint")).to_have_text([hints[cell["reason"]] for cell in offers])
+    hints = {"audit": "", "rare": "rare stage?", "new": "unusual", "uncertain": ""}
+    for cell in offers:
+        expect(page.locator(f"#cell-{cell['id']} .hint")).to_have_text(hints[cell["reason"]])
     audit = next(cell["id"] for cell in offers if cell["reason"] == "audit")
     page.locator(f"#cell-{audit}").click()
-    press(page, "Enter")
+    press(page, "Shift+V", "Enter")
     expect(page.locator("#why-audit")).to_be_visible()
     assert trained.labels() == before
     press(page, "2")

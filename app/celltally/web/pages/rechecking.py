@@ -8,6 +8,7 @@ from celltally.db.tables import Project
 from celltally.services import doubts, models, stages
 from celltally.web.access import AsViewer, RowId, Site
 from celltally.web.pages.paging import page_of
+from celltally.web.pages.palette import palette
 from celltally.web.pages.rendering import Visit, go_to, url
 
 router = APIRouter()
@@ -37,5 +38,5 @@ def show_square(
 
 
 def _page(visit: Visit, project: Project, listed: doubts.JudgedList, **context: object) -> Response:
-    known = stages.list_stages(visit.session, project)
-    return visit.render("recheck", project, None, stages=known, **asdict(listed), **context)
+    choices = palette(stages.list_stages(visit.session, project))
+    return visit.render("recheck", project, None, palette=choices, **asdict(listed), **context)

@@ -1,0 +1,22 @@
+// A cell's picture on the desk.
+
+import { cropUrl } from "./look.js";
+
+const RELOAD_MS = 2000;
+
+/** It follows the look on `refresh`, and tries again if it fails. */
+export function cropOf(id, { large = false, alt = "Cell" } = {}) {
+  const picture = Object.assign(new Image(), { alt, draggable: false });
+  const load = () => (picture.src = cropUrl(id, { large }));
+  picture.refresh = () => picture.getAttribute("src") === cropUrl(id, { large }) || load();
+  picture.addEventListener("error", () => setTimeout(load, RELOAD_MS));
+  load();
+  return picture;
+}
+
+/** Whether it has loaded, and nearly all of it is within `frame` and the window. */
+export function isInView(picture, frame) {
+  const [own, outer] = [picture.getBoundingClientRect(), frame.getBoundingClientRect()];
+  const seen = Math.min(own.bottom, outer.bottom, innerHeight) - Math.max(own.top, outer.top, 0);
+  return picture.naturalWidth > 0 && own.height > 0 && seen >= 0.8 * own.height;
+}
