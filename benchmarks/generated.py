@@ -30,11 +30,11 @@ def generate(lab: Lab, fields: int, cells_per_field: int) -> NDArray[np.intp]:
     for number, own in enumerate(stages):
         values = (centres[own] + rng.standard_normal((len(own), CAUSES), np.float32)) @ mixing
         values += 3 * rng.standard_normal(values.shape, np.float32)
-        _store(lab, number, names, values)
+        store_field(lab, number, names, values)
     return stages.ravel()
 
 
-def _store(lab: Lab, number: int, names: tuple[str, ...], values: NDArray[np.float32]) -> None:
+def store_field(lab: Lab, number: int, names: tuple[str, ...], values: NDArray[np.float32]) -> None:
     folder, count = lab.site.folder, len(values)
     dots = Patches(
         np.arange(count) + 1,
@@ -54,7 +54,7 @@ def _store(lab: Lab, number: int, names: tuple[str, ...], values: NDArray[np.flo
             sample_id=samples.ensure_well(session, lab.project, "", well).id,
             **dict.fromkeys(("name", "origin", "digest"), f"field {number}"),
             **dict.fromkeys(("width", "height", "pixels_offset"), 0),
-            files=[],
+            files=[f"field {number}"],
             channels=[],
             survey={},
             dtype="",
