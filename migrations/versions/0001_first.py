@@ -218,6 +218,22 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "sketch_files",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("project_id", LONG, nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("is_basis", sa.Boolean(), nullable=False),
+        sa.Column("unused_since", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_sketch_files_project_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sketch_files")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_sketch_files_project_id"), "sketch_files", ["project_id"], unique=False
+    )
+    op.create_table(
         "stage_changes",
         sa.Column("id", LONG, nullable=False),
         sa.Column("project_id", LONG, nullable=False),

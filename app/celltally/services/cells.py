@@ -12,14 +12,15 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Cell, Image, Project
 from celltally.learning.thresholds import SOURCES
 from celltally.services import labels, models, stages
-from celltally.services.images import in_project
+from celltally.services.images import cell_ids, in_project
 from celltally.services.level_columns import sure_levels
 from celltally.services.positives import Caller
-from celltally.storage.catalogue import Catalogue
+from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import Calls
 
 ROWS_AT_ONCE = 10_000
+SCATTERED_AT_ONCE = 24  # the search for their ids grows with the square
 
 
 class CellRow(NamedTuple):
@@ -51,10 +52,10 @@ class CellReader:
 
     def __init__(self, session: Session, folder: DataFolder, project: Project) -> None:
         self._session, self._folder, self._project = session, folder, project
-        self._predictions = models.predictions(session, folder, project)
-        self.catalogue, self.rules = self._predictions.catalogue, self._predictions.rules
-        self._people = labels.labelled(session, project)
-        self._labelled = self.catalogue.ordinals(self._people.images, self._people.positions)
+        self.predictions = models.predictions(session, folder, project)
+        self.catalogue, self.rules = self.predictions.catalogue, self.predictions.rules
+        self.people = labels.labelled(session, project)
+        self.labelled = self.catalogue.ordinals(self.people.images, self.people.positions)
         self._names = {stage.id: stage.name for stage in stages.list_stages(session, project)}
         self._tree = models.stage_tree(session, project)
         self._caller = Caller(session, project, self.rules)
@@ -79,8 +80,21 @@ class CellReader:
         for piece in self.catalogue.select(self.catalogue.images == image.id).pieces(ROWS_AT_ONCE):
             yield from self._rows(image, self._read(piece))
 
+    def at(self, ordinals: Ints) -> list[CellRow]:
+        """Cells from anywhere in the project, in this order."""
+        groups = np.array_split(ordinals, 1 + len(ordinals) // SCATTERED_AT_ONCE)
+        ids = [id_ for some in groups for id_ in cell_ids(self._session, self.catalogue, some)]
+        images = self.catalogue.images[self.catalogue.locate(ordinals)[0]].tolist()
+        records = self.catalogue.records(self._folder, ordinals)
+        return self._join(ids, images, records, self.calls(ordinals))
+
     def _rows(self, image: Image, part: Part) -> list[CellRow]:
-        places, calls = part.records[["number", "x", "y", "on_border"]].tolist(), part.calls
+        return self._join(part.ids, [image.id] * len(part.ids), part.records, part.calls)
+
+    def _join(
+        self, ids: Sequence[int], images: Sequence[int], records: NDArray[Any], calls: Calls
+    ) -> list[CellRow]:
+        places = records[["number", "x", "y", "on_border"]].tolist()
         confidence = np.where(np.isnan(calls.confidence), None, calls.confidence)  # type: ignore[call-overload]
         known = self._tree.known(calls.stages, sure_levels(self.rules, calls))
         said = zip(
@@ -91,8 +105,8 @@ class CellReader:
             self._caller.called(calls).tolist(),
             strict=True,
         )
-        rows = zip(part.ids, places, said, strict=True)
-        return [CellRow._make((id_, image.id, *place, *facts)) for id_, place, facts in rows]
+        rows = zip(ids, images, places, said, strict=True)
+        return [CellRow._make((id_, image, *place, *facts)) for id_, image, place, facts in rows]
 
     def parts(self, cells: int) -> Iterator[Part]:
         return map(self._read, self.catalogue.pieces(cells))
@@ -113,10 +127,13 @@ class CellReader:
         return Part(part, ids, records, self._calls(start, part.cell_count))
 
     def _calls(self, start: int, count: int) -> Calls:
-        calls = self._predictions.calls(np.arange(start, start + count))
-        here = (self._labelled >= start) & (self._labelled < start + count)
-        rows = self._labelled[here] - start
-        calls.stages[rows] = self._people.stages[here]
+        return self.calls(np.arange(start, start + count))
+
+    def calls(self, ordinals: Ints) -> Calls:
+        """The model's, or a person's where there is a label."""
+        calls = self.predictions.calls(ordinals)
+        _, rows, here = np.intersect1d(ordinals, self.labelled, True, return_indices=True)
+        calls.stages[rows] = self.people.stages[here]
         calls.sources[rows] = SOURCES.index("human")
         calls.confidence[rows] = np.nan
         return calls

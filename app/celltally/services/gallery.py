@@ -1,23 +1,25 @@
-"""The cells behind a number of the counts, a page at a time."""
+"""The cells that match a filter, a page at a time. They are the cells behind the counts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Project
-from celltally.errors import NotFoundError
+from celltally.db.tables import Project, User
+from celltally.errors import InputError, NotFoundError
 from celltally.learning.thresholds import SOURCES
-from celltally.services import counts
+from celltally.services import counts, images, labels, models, quality, stages
 from celltally.services.cells import CellReader, CellRow
-from celltally.services.census import Census, Counted, census
+from celltally.services.likeness import Likeness, between
 from celltally.services.names import folded
+from celltally.services.positives import Caller
+from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
+from celltally.storage.scores import NO_MODEL, NO_STAGE, Calls
 
-_NOTHING = Counted.join(([], 0, 0))
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -25,71 +27,143 @@ class Filter:
     """Names, as the counts give them. A cell must match all that are set."""
 
     stage: str | None = None  # with its sub-stages
+    source: str | None = None
+    min_confidence: float | None = None  # a labelled cell has no confidence
+    max_confidence: float | None = None
     treatment: str | None = None
     well: str | None = None
     image: str | None = None
+    labeller: str | None = None  # whose label stands
     called_positive: bool = False  # whatever the stage
+    like: int | None = None  # only the cells most like this one
+    new: bool = False  # only unanswered cells that are unlike the labelled ones
+
+    @property
+    def confidence(self) -> tuple[float, float] | None:
+        low, high = self.min_confidence, self.max_confidence
+        if low is None and high is None:
+            return None
+        return 0.0 if low is None else low, 1.0 if high is None else high
+
+    def check(self) -> None:
+        if self.source and self.source not in SOURCES:
+            raise InputError(f"A source is one of: {', '.join(SOURCES)}.")
+        if self.confidence and not 0 <= self.confidence[0] <= self.confidence[1] <= 1:
+            raise InputError("Confidence runs from 0 to 1, and the least may not exceed the most.")
+        if self.like is not None and self.new:
+            raise InputError("Ask for cells like one cell, or for new ones, but not both.")
+        if self.like is not None and not 0 <= self.like < 2**63:
+            raise NotFoundError(f"There is no cell {self.like} in this project.")
 
 
 class Gallery:
-    """The tallies say which images hold a page's cells, so only those are read."""
+    """In the order of the images; or with `like` and `new`, the best first."""
 
     def __init__(
         self, session: Session, folder: DataFolder, project: Project, wanted: Filter
     ) -> None:
-        self._session, self._folder, self._project = session, folder, project
-        self._census = taken = census(session, folder, project)
-        self._stages, self._called = _stages(taken, wanted.stage), wanted.called_positive
-        images, columns, cells = (taken.called or _NOTHING) if self._called else taken.sources
-        of_stage = self._called | self._stages[columns // len(SOURCES)]
-        matching = cells * of_stage * self._images(wanted)[images]
-        self._sizes = np.bincount(images, matching, len(taken.images)).astype(np.int64)
-        self.total = int(self._sizes.sum())
+        wanted.check()
+        self._session, self._folder, self._project, self._wanted = session, folder, project, wanted
+        self._reader = CellReader(session, folder, project)
+        self._catalogue = self._reader.catalogue
+        self._caller = Caller(session, project, self._reader.rules)
+        self._stages = self._wanted_stages()
+        self._matching = self._cells() & np.repeat(self._images(), self._catalogue.counts)
+        self.unsearched = 0  # matching cells that `like` and `new` cannot see yet
+        self._ranked = self._rank() if wanted.new or wanted.like is not None else None
+        self.total = int(
+            np.count_nonzero(self._matching) if self._ranked is None else len(self._ranked)
+        )
 
     def cells(self, offset: int, limit: int) -> list[CellRow]:
-        """In the order of the images."""
-        starts = np.cumsum(self._sizes) - self._sizes
-        touched = (self._sizes > 0) & (starts + self._sizes > offset) & (starts < offset + limit)
-        if not touched.any():
-            return []
-        skipped = offset - int(starts[touched][0])
-        return list(islice(self._read(touched), skipped, skipped + limit))
+        if self._ranked is None:
+            return self._reader.at(between(self._matching, offset, limit))
+        return self._reader.at(self._ranked[offset : offset + limit])
 
-    def _read(self, images: NDArray[np.bool_]) -> Iterator[CellRow]:
-        names = [*(stage.name for stage in self._census.stages), None]
-        wanted = dict(zip(names, self._stages.tolist(), strict=True))
-        reader, border = (
-            CellReader(self._session, self._folder, self._project),
-            self._project.count_border,
+    def _rank(self) -> Ints:
+        if (like := self._wanted.like) is None:
+            left_out = images.ordinals(
+                self._session, self._catalogue, labels.answered(self._project)
+            )
+        else:
+            left_out = self._ordinal(like)
+        self._matching[left_out] = False
+        if not self._matching.any():
+            return left_out[:0]
+        search = Likeness(
+            self._session, self._folder, self._project, self._catalogue, self._matching
         )
-        for index in np.flatnonzero(images).tolist():
-            for cell in reader.rows(self._census.images[index]):
-                matches = cell.called_positive if self._called else wanted[cell.stage]
-                if matches and (border or not cell.on_border):
-                    yield cell
+        self.unsearched = search.unsearched
+        return search.unlike(self._reader.labelled) if like is None else search.like(left_out[0])
 
-    def _images(self, wanted: Filter) -> NDArray[np.bool_]:
+    def _ordinal(self, cell_id: int) -> Ints:
+        cell, image = images.get_cell(self._session, self._project, cell_id)
+        if cell.position is None:
+            raise NotFoundError(f"Cell {cell_id} lost its outline, so nothing can be like it.")
+        return self._catalogue.ordinals(np.array([image.id]), np.array([cell.position]))
+
+    def _cells(self) -> Mask:
+        """By ordinal, whether each cell matches, wherever it is."""
+        matching, people = np.zeros(self._catalogue.cell_count, bool), self._reader.people
+        if not self._wanted.labeller and self._wanted.source != "human":
+            self._mark_predicted(matching)
+        theirs = self._matches(self._reader.calls(self._reader.labelled))
+        theirs &= self._project.count_border | ~people.on_border
+        if name := self._wanted.labeller:
+            user = self._session.scalar(select(User.id).filter_by(folded_name=folded(name)))
+            theirs &= people.users == (user or 0)
+        matching[self._reader.labelled] = theirs
+        return matching
+
+    def _mark_predicted(self, matching: Mask) -> None:
+        predictions, border = self._reader.predictions, self._project.count_border
+        unscored = np.repeat(predictions.unscored, self._catalogue.counts)
+        if unscored.any() and self._matches(predictions.calls(unscored.argmax()[None]))[0]:
+            pieces = self._catalogue.select(predictions.unscored).pieces(50_000)
+            edges = (part.on_border(self._folder, np.arange(part.cell_count)) for part in pieces)
+            matching[unscored] = border or ~np.concatenate(list(edges))
+        for ordinals, calls in predictions.stretches():
+            matching[ordinals] = self._matches(calls) & (border | ~calls.scores["on_border"])
+
+    def _matches(self, calls: Calls) -> Mask:
+        matches: Mask = self._stages[calls.stages]
+        if self._wanted.source:
+            matches &= calls.sources == SOURCES.index(self._wanted.source)
+        if limits := self._wanted.confidence:
+            sureness = np.minimum(calls.confidence, 1)
+            matches &= (sureness >= limits[0]) & (sureness <= limits[1])
+        if self._wanted.called_positive:
+            matches &= self._caller.called(calls) & (calls.sources != NO_MODEL)
+        return matches
+
+    def _wanted_stages(self) -> Mask:
+        """By stage id. The counts' total leaves out `not a cell`, and so does the whole gallery."""
+        wanted, known = self._wanted, stages.by_name(self._session, self._project)
+        ids = np.array([NO_STAGE, *(stage.id for stage in known.values())])
+        chosen = np.zeros(ids.max() + 1, bool)
+        if not wanted.stage:
+            debris = wanted.new or wanted.like is not None or wanted.labeller
+            chosen[ids] = bool(debris) | (ids != self._caller.debris)
+        elif stage := known.get(folded(wanted.stage)):
+            chosen[ids] = models.stage_tree(self._session, self._project).within(ids, stage.id)
+        else:
+            raise NotFoundError(f"There is no stage named “{wanted.stage}”.")
+        return chosen
+
+    def _images(self) -> Mask:
         """The counts decide what is in a group, so what is excluded there is left out here."""
         named: dict[counts.By, str | None] = {
-            "treatment": wanted.treatment,
-            "well": wanted.well,
-            "image": wanted.image,
+            "treatment": self._wanted.treatment,
+            "well": self._wanted.well,
+            "image": self._wanted.image,
         }
-        members = [self._members(by, name) for by, name in named.items() if name]
-        return np.asarray(np.all(members, axis=0)) if members else self._census.included()
+        if members := [self._members(by, name) for by, name in named.items() if name]:
+            return np.asarray(np.all(members, axis=0))
+        excluded = quality.exclusions(self._session, self._project)
+        return ~np.isin(self._catalogue.images, list(excluded))
 
-    def _members(self, by: counts.By, name: str) -> NDArray[np.bool_]:
+    def _members(self, by: counts.By, name: str) -> Mask:
         counted = counts.count(self._session, self._folder, self._project, by)
         if name not in counted.groups:
             raise NotFoundError(f"The counts have no {by} named “{name}”.")
         return np.asarray(counted.group_of == counted.groups.index(name))
-
-
-def _stages(taken: Census, name: str | None) -> NDArray[np.bool_]:
-    """For each stage, and then for "no stage", whether it is wanted."""
-    if not name:
-        return np.array([*(not stage.built_in for stage in taken.stages), True])
-    names = [folded(stage.name) for stage in taken.stages]
-    if folded(name) not in names:
-        raise NotFoundError(f"There is no stage named “{name}”.")
-    return np.append(taken.reading.above[:, names.index(folded(name))] > 0, False)

@@ -11,7 +11,7 @@ from celltally.db.tables import Job, Project
 from celltally.errors import ConflictError
 from celltally.services.lookup import owned
 
-Kind = Literal["import", "segment", "train", "score", "describe", "compare", "snapshot"]
+Kind = Literal["import", "segment", "train", "score", "describe", "compare", "sketch", "snapshot"]
 # A project runs one job at a time in each lane, so an import never holds up a retrain.
 LANES: dict[Kind, str] = {
     "import": "images",
@@ -20,6 +20,7 @@ LANES: dict[Kind, str] = {
     "score": "score",
     "describe": "describe",
     "compare": "describe",
+    "sketch": "sketch",
     "snapshot": "snapshot",
 }
 OPEN = ("waiting", "running")

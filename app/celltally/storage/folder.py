@@ -20,6 +20,7 @@ Shelf = Literal[
     "descriptions",
     "models",
     "scores",
+    "sketches",
     "snapshots",
     "unfinished",
 ]

@@ -1,6 +1,6 @@
 """A model's predictions. Sources are derived when they are read, never stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from celltally.learning.stage_tree import LEVELS
 from celltally.learning.thresholds import SOURCES, Thresholds
-from celltally.storage.catalogue import Catalogue, Ints, grouped
+from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
+from celltally.storage.placement import Placement, contents_of, stored_contents
 
 NO_STAGE = 0  # stage ids start at 1
 NO_BIN = -1
@@ -55,8 +56,7 @@ class Rules:
 
 def save_scores(folder: DataFolder, part: Catalogue, scores: NDArray[Any]) -> str:
     """`scores` has a SCORE record for each cell of `part`."""
-    images = np.stack([part.images, part.blocks, part.counts])
-    return folder.save_arrays("scores", {"images": images, "cells": scores})
+    return folder.save_arrays("scores", {"images": contents_of(part), "cells": scores})
 
 
 @dataclass(frozen=True)
@@ -78,24 +78,28 @@ class Predictions:
     ) -> None:
         self.catalogue, self.rules = catalogue, rules
         self._folder, self._keys = folder, keys
-        self._file_of = np.full(len(catalogue.images), -1)
-        self._start_of = np.zeros(len(catalogue.images), np.int64)
-        self._entries = [self._match(number, key) for number, key in enumerate(keys)]
+        contents = [stored_contents(folder, "scores", key) for key in keys]
+        self._placement = Placement(catalogue, contents)
         # Opened now, so that a long export outlives the sweep of a model that was replaced.
         self._files = [folder.array("scores", key, "cells") for key in keys]
 
     @property
     def unscored(self) -> NDArray[np.bool_]:
         """For each entry of the catalogue."""
-        return np.asarray(self._file_of < 0)
+        return np.asarray(self._placement.file_of < 0)
 
     def calls(self, ordinals: Ints) -> Calls:
-        entries, positions = self.catalogue.locate(ordinals)
         found = np.full(len(ordinals), _UNSCORED)
-        for number, wanted in grouped(self._file_of[entries]):
-            if number >= 0:
-                rows = self._start_of[entries[wanted]] + positions[wanted]
-                found[wanted] = self._files[number][rows]
+        for file, wanted, rows in self._placement.find(ordinals):
+            found[wanted] = self._files[file][rows]
+        return self._calls(found)
+
+    def stretches(self) -> Iterator[tuple[slice, Calls]]:
+        """Every scored cell, some thousands at a time, with their ordinals."""
+        for file, rows, ordinals in self._placement.stretches():
+            yield ordinals, self._calls(self._files[file][rows])
+
+    def _calls(self, found: NDArray[Any]) -> Calls:
         confidence, bins = found["confidence"].copy(), found["bin"].astype(np.int64)
         sources = self.rules.thresholds.sources(confidence)
         return Calls(found["stage"].copy(), confidence, sources, bins, found)
@@ -103,33 +107,16 @@ class Predictions:
     def tallies(self) -> NDArray[Any]:
         """TALLY records for the scored images."""
         parts = [np.empty(0, TALLY)]
-        for key, entries in zip(self._keys, self._entries, strict=True):
+        for key, entries in zip(self._keys, self._placement.entries, strict=True):
             tallies = _tally(self._folder, key, self.rules).copy()
             tallies["entry"] = entries[tallies["entry"]]
             parts.append(tallies[tallies["entry"] >= 0])
         return np.concatenate(parts)
 
-    def _match(self, number: int, key: str) -> Ints:
-        """The catalogue entry of each image in a file: -1 if it has other outlines by now."""
-        images, blocks, counts = _images(self._folder, key)
-        _, here, there = np.intersect1d(images, self.catalogue.images, True, return_indices=True)
-        current = (blocks[here] == self.catalogue.blocks[there]) & (self._file_of[there] < 0)
-        here, there = here[current], there[current]
-        self._file_of[there] = number
-        self._start_of[there] = (np.cumsum(counts) - counts)[here]
-        entries = np.full(len(images), -1)
-        entries[here] = there
-        return entries
-
-
-@lru_cache(maxsize=256)
-def _images(folder: DataFolder, key: str) -> NDArray[Any]:
-    return np.array(folder.array("scores", key, "images"))
-
 
 @lru_cache(maxsize=256)
 def _tally(folder: DataFolder, key: str, rules: Rules) -> NDArray[Any]:
-    cells, counts = folder.array("scores", key, "cells"), _images(folder, key)[2]
+    cells, counts = folder.array("scores", key, "cells"), stored_contents(folder, "scores", key)[2]
     keys = {
         "entry": np.repeat(np.arange(len(counts)), counts),
         "source": rules.thresholds.sources(cells["confidence"]),

@@ -15,6 +15,7 @@ from celltally.learning.learners import LEARNERS
 from celltally.services import audits, images, jobs, labels, learner_trials, models, queue, stages
 from celltally.worker.describing import queue_describing
 from celltally.worker.run import Run
+from celltally.worker.sketching import sketching_due
 
 CELLS_PER_TASK = 50_000
 
@@ -26,10 +27,13 @@ def run_training(run: Run) -> None:
     run.begin_step("Learning from the labels")
     with run.read() as session:
         lesson = _lesson(run, session)
+        unsketched = sketching_due(run, session, lesson.catalogue)
     trained, picks = run.call(partial(train, run.folder, lesson, queue.LENGTH))
     entries = [entry for some in picks for entry in queue.entries(lesson.catalogue, some)]
     with run.write() as session:
         project = run.project(session)
+        if unsketched:  # a retrain follows every change of the cells, and its queue comes first
+            jobs.enqueue(session, project, "sketch")
         present = {stage.id for stage in stages.list_stages(session, project)}
         if trained is None:
             models.withdraw(session, project)

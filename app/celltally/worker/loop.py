@@ -19,6 +19,7 @@ from celltally.worker.learning import run_comparing, run_scoring, run_training
 from celltally.worker.outlining import run_segmenting
 from celltally.worker.processes import Processes
 from celltally.worker.run import Run, StoppedError
+from celltally.worker.sketching import run_sketching
 from celltally.worker.sweeping import sweep
 
 HANDLERS: dict[str, Callable[[Run], None]] = {
@@ -28,6 +29,7 @@ HANDLERS: dict[str, Callable[[Run], None]] = {
     "score": run_scoring,
     "describe": run_describing,
     "compare": run_comparing,
+    "sketch": run_sketching,
     "snapshot": run_freezing,
 }
 POLL_SECONDS = 0.1
@@ -52,6 +54,7 @@ class Worker:
             (POLL_SECONDS, partial(self._work, "images", self._bulk)),
             (POLL_SECONDS, partial(self._work, "train", self._training)),
             (POLL_SECONDS, partial(self._work, "score", self._bulk)),
+            (POLL_SECONDS, partial(self._work, "sketch", self._bulk)),
             (POLL_SECONDS, partial(self._work, "describe", self._spare)),
             (POLL_SECONDS, partial(self._work, "snapshot", self._spare)),
             (ledger.CLAIM_SECONDS / 6, self._renew_claims),

@@ -13,6 +13,7 @@ from celltally.db.tables import (
     Model,
     Project,
     ScoreFile,
+    SketchFile,
     Snapshot,
     SnapshotBlock,
     Upload,
@@ -35,6 +36,7 @@ KEYS: dict[Shelf, Select[str] | Select[str | None]] = {
     "descriptions": select(Block.descriptions_key),
     "models": select(Model.key),
     "scores": select(ScoreFile.key),
+    "sketches": select(SketchFile.key),
     "snapshots": select(Snapshot.key),
 }
 
@@ -44,7 +46,7 @@ def sweep(site: Installation) -> None:
     with site.database.write() as session:
         if session.scalar(select(exists().where(Job.kind == "snapshot", Job.state == "running"))):
             return  # it reads the files of an earlier moment, however long it takes
-        steps = (_drop_scores, _drop_models, _drop_blocks, _drop_uploads)
+        steps = (_drop_scores, _drop_sketches, _drop_models, _drop_blocks, _drop_uploads)
         dropped = [entry for drop in steps for entry in drop(session, now)]
         routine = Job.import_id.is_(None) & (Job.state == "done")
         session.execute(delete(Job).where(routine, Job.finished_at < now - WRITER_SECONDS))
@@ -75,6 +77,11 @@ def _drop_scores(session: Session, now: float) -> Dropped:
     _time_disuse(session, ScoreFile, unused, now)
     old = delete(ScoreFile).where(ScoreFile.unused_since < now - READER_SECONDS)
     return [("scores", key) for key in session.scalars(old.returning(ScoreFile.key))]
+
+
+def _drop_sketches(session: Session, now: float) -> Dropped:
+    old = delete(SketchFile).where(SketchFile.unused_since < now - READER_SECONDS)
+    return [("sketches", key) for key in session.scalars(old.returning(SketchFile.key))]
 
 
 def _drop_models(session: Session, now: float) -> Dropped:

@@ -26,7 +26,7 @@ from celltally.db.tables.labels import (
 )
 from celltally.db.tables.people import Credential, SignInAttempt, User
 from celltally.db.tables.projects import LayoutEntry, Membership, Project, Sample, Stage
-from celltally.db.tables.work import Job, Model, ScoreFile, Snapshot, SnapshotBlock
+from celltally.db.tables.work import Job, Model, ScoreFile, SketchFile, Snapshot, SnapshotBlock
 
 __all__ = [
     "Audit",
@@ -51,6 +51,7 @@ __all__ = [
     "Sample",
     "ScoreFile",
     "SignInAttempt",
+    "SketchFile",
     "Snapshot",
     "SnapshotBlock",
     "Stage",

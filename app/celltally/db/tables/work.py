@@ -33,6 +33,18 @@ class ScoreFile(Base):
     unused_since: Mapped[float | None]
 
 
+class SketchFile(Base):
+    """The sketches of some images' cells, by which look-alikes are found; or their basis."""
+
+    __tablename__ = "sketch_files"
+    __table_args__ = FRESH_IDS
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    key: Mapped[str]
+    is_basis: Mapped[bool]
+    unused_since: Mapped[float | None]
+
+
 class Snapshot(Base):
     """Results that stay put. Its job fills in the last four columns, all from one moment."""
 

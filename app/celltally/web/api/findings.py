@@ -17,6 +17,7 @@ class FoundCell(CellAnswer):
 
 class FoundCells(Answer):
     total: int
+    unsearched: int  # with `like` or `new`: cells that the worker has yet to prepare
     cells: list[FoundCell]
 
 
@@ -35,8 +36,12 @@ def find_cells(
     offset: Annotated[int, Query(ge=0, le=LARGEST_ID // 2)] = 0,
     limit: Annotated[int, Query(ge=1, le=1_000)] = 100,
 ) -> FoundCells:
-    """The cells behind a count. Name the stage and the groups as `/counts` does."""
+    """The cells behind a count. Name the stage and the groups as `/counts` does.
+
+    `like` gives the cells that look most like that cell; `new`, cells unlike any labelled one.
+    """
     gallery = Gallery(session, site.folder, project, wanted)
+    cells = gallery.cells(offset, limit)
     return FoundCells.model_validate(
-        {"total": gallery.total, "cells": gallery.cells(offset, limit)}
+        {"total": gallery.total, "unsearched": gallery.unsearched, "cells": cells}
     )
