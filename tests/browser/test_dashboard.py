@@ -22,5 +22,6 @@ def test_a_manager_queues_audits_and_opens_a_wells_cells(page, project, fields):
     well = project.call("GET", "/counts?by=well").json()["rows"][0]
     page.locator("a.spot").first.click()
     expect(page.locator("h1")).to_have_text(f"Cells of well {well['group']}")
-    page.get_by_role("navigation", name="Stage").get_by_text(well["stage"], exact=True).click()
-    expect(page.locator("#cells img")).to_have_count(well["count"])
+    page.get_by_label("Stage", exact=True).select_option(well["stage"])
+    click(page, "Show")
+    expect(page.locator("#gallery img")).to_have_count(well["count"])
