@@ -23,10 +23,13 @@ export class Closeup {
     const coming = batches.flat().slice(cursor, cursor + 1 + AHEAD);
     const picture = ({ id }) => this.#pictures.get(id) ?? cropOf(id, { large: true });
     this.#pictures = new Map(coming.map((next) => [next.id, picture(next)]));
+    const large = this.#pictures.get(cell.id);
+    large.refresh();
+    large.style.backgroundImage = `url("${tile.querySelector("img").src}")`; // until it has loaded
     const parts = tile.querySelectorAll(".caption, .hint, .origin, .noted");
     const [caption, ...marks] = [...parts].map((part) => part.cloneNode(true));
     const slide = Object.assign(document.createElement("div"), { className: "picture" });
-    slide.append(this.#pictures.get(cell.id), ...marks);
+    slide.append(large, ...marks);
     this.frame.replaceChildren(caption, slide);
     this.frame.style.cssText = tile.style.cssText;
     this.frame.classList.toggle("answered", tile.classList.contains("answered"));
@@ -44,6 +47,7 @@ export class Closeup {
     this.#batch = batch;
     this.#drawExamples(); // an undo may have brought back a cell that is among them
     const reply = await get(`${this.api}/examples`).catch(() => null);
+    if (reply) this.element.classList.add("fetched");
     this.#examples = reply?.stages ?? this.#examples;
     this.#drawExamples();
   }

@@ -4,12 +4,16 @@ import { cropUrl } from "./look.js";
 
 const RELOAD_MS = 2000;
 
-/** It follows the look on `refresh`, and tries again if it fails. */
+/** It follows the look on `refresh`, and tries again if it failed. */
 export function cropOf(id, { large = false, alt = "Cell" } = {}) {
   const picture = Object.assign(new Image(), { alt, draggable: false });
   const load = () => (picture.src = cropUrl(id, { large }));
-  picture.refresh = () => picture.getAttribute("src") === cropUrl(id, { large }) || load();
-  picture.addEventListener("error", () => setTimeout(load, RELOAD_MS));
+  const failed = () => picture.complete && !picture.naturalWidth;
+  picture.refresh = () => {
+    if (failed() || picture.getAttribute("src") !== cropUrl(id, { large })) load();
+  };
+  const retry = () => picture.isConnected && picture.refresh();
+  picture.addEventListener("error", () => setTimeout(retry, RELOAD_MS));
   load();
   return picture;
 }

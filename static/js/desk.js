@@ -155,6 +155,11 @@ for (const [name, command] of Object.entries(COMMANDS)) {
 fitTiles(byId("desk"), grid.list);
 selectByPointer(grid, sitting, act);
 
+// Or the next Enter would open it again.
+byId("look").addEventListener("toggle", ({ newState }) => {
+  if (newState === "closed" && document.activeElement === byId("look-button")) grid.list.focus();
+});
+
 onLookChange(() => {
   grid.refresh(sitting.batches.flat());
   closeup.refresh();

@@ -83,7 +83,7 @@ function write(element, text) {
 }
 
 function originOf({ well, treatment, image }) {
-  return [well, treatment].filter(Boolean).join(" · ") || (image ?? "");
+  return [well, treatment].filter(Boolean).join("\n") || (image ?? "");
 }
 
 function answered({ answer }) {

@@ -21,7 +21,7 @@ function send(some, options) {
 }
 
 function describe(cell) {
-  const hint = `Model (${confidence(cell.confidence)}): ${cell.predicted}`;
+  const hint = `Model (${confidence(cell.confidence)}):\n${cell.predicted}`;
   return { stage: cell.label, name: cell.label, aside: "", hint };
 }
 
