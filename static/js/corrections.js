@@ -4,8 +4,11 @@ import { Gestures } from "./gestures.js";
 
 const byId = (id) => document.getElementById(id);
 
-/** `send` saves a correction and redraws the cells; `say` and `complain` each take a sentence. */
-export function offerTools(viewer, { send, say, complain }) {
+/**
+ * `send` saves a correction and redraws the cells; `say` and `complain` each take a sentence.
+ * Returns a function that puts the tools down.
+ */
+export function offerTools(viewer, { send, say, complain, labels }) {
   const buttons = [...document.querySelectorAll("[data-tool]")];
   const view = viewer.map.getContainer();
   let tool;
@@ -13,7 +16,7 @@ export function offerTools(viewer, { send, say, complain }) {
   let saving = false;
 
   const tools = {
-    move: {},
+    move: { tap: (point) => labels.tap(point) },
     add: {
       tap: (point) => save("Cell added.", "add", [], [point]),
       stroke: (points) => save("Cell added.", "add", [], points),
@@ -77,6 +80,7 @@ export function offerTools(viewer, { send, say, complain }) {
 
   function choose(button) {
     tool = button;
+    labels.select(null);
     for (const other of buttons) other.ariaPressed = other === button;
     view.dataset.using = button.dataset.tool;
     gestures.drawing = "stroke" in tools[button.dataset.tool];
@@ -93,9 +97,10 @@ export function offerTools(viewer, { send, say, complain }) {
     });
   }
   document.addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && !byId("confirm").open) choose(begun === null ? buttons[0] : tool);
+    if (event.key === "Escape" && !byId("confirm")?.open) choose(begun === null ? buttons[0] : tool);
   });
   choose(buttons[0]);
+  return () => choose(buttons[0]);
 }
 
 function confirmRemoval(cell) {

@@ -1,9 +1,6 @@
 // A field that pans and zooms, with its cells drawn over it. Points are [x, y] in the image's
 // pixels, and whole numbers are the centres of pixels.
 
-const LARGEST_PICTURE = 4096;
-const QUICK_PICTURE = 1024; // stands in while a much larger one is on its way
-const SMALLEST_PICTURE = 16;
 const MOST_MARKS = 10_000; // more would be too small to read, and slow to draw
 const MOST_SHADOWS = 1_000; // they set yellow off from a pale smear, but double the drawing
 const CLOSE_UP_CELLS = 6; // how many cell widths a close-up shows
@@ -24,11 +21,7 @@ function boxOf(rings) {
   return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
 }
 
-function titleOf({ number, stage, source, confidence, on_border }) {
-  const by = source === "human" ? "labelled by a person" : `${Math.floor(100 * confidence)}% sure`;
-  const facts = [stage ? `${stage}, ${by}` : "no stage yet", on_border && "on the border"];
-  return `Cell ${number}: ${facts.filter(Boolean).join(", ")}`;
-}
+const SIGNS = { human: "✓", uncertain: "?" };
 
 export class Viewer {
   #bounds;
@@ -36,12 +29,14 @@ export class Viewer {
   #cells = [];
   #cellWidth = 20;
   #picked = [];
+  #selected;
   #outlines = svg("g", { class: "outlines" });
   #marks = svg("g", { class: "marks" });
+  #frame = svg("path", { class: "selected" });
   #sketch = svg("polyline", { class: "sketch" });
 
-  /** `stages` gives each stage's `key` and `colour`, by name. */
-  constructor(element, pictureUrl, width, height, stages) {
+  /** `stages` gives each stage's `mark` and `colour`, by name. */
+  constructor(element, width, height, stages) {
     this.#stages = new Map(Object.entries(stages));
     this.#bounds = L.latLngBounds([-0.5, -0.5], [height - 0.5, width - 0.5]);
     this.map = L.map(element, {
@@ -58,14 +53,9 @@ export class Viewer {
     });
     this.fit();
     this.map.setMinZoom(this.map.getZoom() - 1).setMaxZoom(Math.max(this.map.getZoom() + 1, 5));
-    const size = Math.min(Math.max(width, height, SMALLEST_PICTURE), LARGEST_PICTURE);
-    const addPicture = (side) =>
-      L.imageOverlay(`${pictureUrl}?outlines=false&size=${side}`, this.#bounds).addTo(this.map);
-    if (size >= 2 * QUICK_PICTURE) addPicture(QUICK_PICTURE);
-    this.picture = addPicture(size);
     const frame = { viewBox: `-0.5 -0.5 ${width} ${height}`, preserveAspectRatio: "none" };
-    const drawing = svg("svg", frame, this.#outlines, this.#marks, this.#sketch);
-    L.svgOverlay(drawing, this.#bounds).addTo(this.map);
+    const drawing = svg("svg", frame, this.#outlines, this.#marks, this.#frame, this.#sketch);
+    L.svgOverlay(drawing, this.#bounds, { className: "drawing" }).addTo(this.map);
   }
 
   fit() {
@@ -87,11 +77,11 @@ export class Viewer {
     this.#marks.replaceChildren();
     for (const cell of this.#cells) this.#draw(cell);
     this.highlight(this.#picked);
+    this.select(this.#selected);
   }
 
   #draw(cell) {
-    const look = { class: cell.on_border ? "cell border" : "cell", "data-cell": cell.id };
-    cell.path = svg("path", { ...look, d: pathOf(cell.outline) }, svg("title", {}, titleOf(cell)));
+    cell.path = svg("path", { "data-cell": cell.id, d: pathOf(cell.outline) }, svg("title", {}));
     if (cell.nucleus.length) {
       this.#outlines.append(svg("path", { class: "nucleus", d: pathOf(cell.nucleus) }));
     }
@@ -99,11 +89,59 @@ export class Viewer {
       this.#outlines.prepend(svg("path", { class: "shadow", d: pathOf(cell.outline) }));
     }
     this.#outlines.append(cell.path);
-    const stage = this.#stages.get(cell.stage);
-    if (stage && this.#cells.length <= MOST_MARKS) {
-      const place = { x: cell.x, y: cell.y, fill: stage.colour };
-      this.#marks.append(svg("text", place, stage.key || "•"));
+    if (this.#cells.length <= MOST_MARKS) {
+      cell.mark = this.#marks.appendChild(svg("text", { x: cell.x, y: cell.box[1] }));
     }
+    this.#paint(cell);
+  }
+
+  /** The colour tells the stage, and so does the mark. The kind of line tells the source. */
+  #paint(cell) {
+    const stage = this.#stages.get(cell.stage);
+    cell.path.setAttribute("class", `cell ${cell.source}${cell.on_border ? " border" : ""}`);
+    cell.path.firstChild.textContent = this.titleOf(cell);
+    if (cell.mark) cell.mark.textContent = stage ? stage.mark + (SIGNS[cell.source] ?? "") : "";
+    for (const part of [cell.path, cell.mark]) part?.style.setProperty("--stage", stage?.colour ?? "");
+  }
+
+  titleOf({ number, stage, source, confidence, on_border }) {
+    const by = source === "human" ? "labelled by a person" : `${Math.floor(100 * confidence)}% sure`;
+    const facts = [stage ? `${stage}, ${by}` : "no stage yet", on_border && "on the border"];
+    return `Cell ${number}: ${facts.filter(Boolean).join(", ")}`;
+  }
+
+  cell(id) {
+    return this.#cells.find((cell) => cell.id === id);
+  }
+
+  update(id, changes) {
+    const cell = this.cell(id);
+    if (cell) this.#paint(Object.assign(cell, changes));
+  }
+
+  get selected() {
+    return this.cell(this.#selected);
+  }
+
+  select(id) {
+    this.#selected = id;
+    const [left, top, right, bottom] = this.selected?.box ?? [];
+    const gap = this.#cellWidth / 8;
+    const frame = `M${left - gap} ${top - gap}H${right + gap}V${bottom + gap}H${left - gap}Z`;
+    this.#frame.setAttribute("d", this.selected ? frame : "");
+  }
+
+  /** The cell so many after the selected one, or else the one nearest to the middle. */
+  neighbour(by) {
+    const cells = this.#cells;
+    if (this.selected) return cells.at((cells.indexOf(this.selected) + by) % cells.length);
+    const [x, y] = this.centre;
+    const away = (cell) => Math.hypot(cell.x - x, cell.y - y);
+    return cells.reduce((best, cell) => (away(cell) < away(best) ? cell : best), cells[0]);
+  }
+
+  bringIntoSight({ x, y }) {
+    if (!this.map.getBounds().pad(-0.1).contains([y, x])) this.map.panTo([y, x], { animate: false });
   }
 
   cellAt([x, y]) {

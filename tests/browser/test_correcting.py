@@ -30,7 +30,7 @@ def field(page, empty_project, tmp_path):
 
 
 def on_screen(page, point):
-    box = page.locator("#field-view img").bounding_box()
+    box = page.locator("#field-view img.overview").bounding_box()
     scale = box["width"] / WIDTH
     return box["x"] + (point[0] + 0.5) * scale, box["y"] + (point[1] + 0.5) * scale
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
@@ -87,7 +87,9 @@ def draw_crop(
     window = pixels[:, max(top, 0) : top + side : step, max(left, 0) : left + side : step]
     square = Image.new("RGB", (-(-side // step),) * 2)
     square.paste(_composite(window, look), (max(-left, 0) // step, max(-top, 0) // step))
-    picture = square.resize((size, size), Image.Resampling.BICUBIC, (0, 0, side / step, side / step))
+    picture = square.resize(
+        (size, size), Image.Resampling.BICUBIC, (0, 0, side / step, side / step)
+    )
     if patch is not None:
         region = Image.new("L", (side, side))
         region.paste(
@@ -136,9 +138,8 @@ def draw_outlines(picture: Image.Image, cells: NDArray[Any], nuclei: NDArray[Any
 
 
 def as_png(picture: Image.Image) -> bytes:
-    buffer = BytesIO()
-    picture.save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
+    """Twice as fast as Pillow, which tries every filter on every row."""
+    return bytes(imagecodecs.png_encode(np.asarray(picture), 1, filter=imagecodecs.PNG.FILTER.UP))
 
 
 def _range(pixels: NDArray[Any]) -> NDArray[Any]:

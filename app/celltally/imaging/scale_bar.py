@@ -20,7 +20,10 @@ def draw_scale_bar(picture: Image.Image, pixels_across: float, pixel_um: float |
     """`pixels_across` is how many of the image's own pixels the picture's width shows."""
     across = pixels_across * (pixel_um or 1)
     length = round_length(LONGEST * across)
-    right, top = MARGIN + round(picture.width * length / across), picture.height - MARGIN - THICKNESS
+    right, top = (
+        MARGIN + round(picture.width * length / across),
+        picture.height - MARGIN - THICKNESS,
+    )
     picture.paste(EDGE, (MARGIN - 1, top - 1, right + 1, top + THICKNESS + 1))
     picture.paste(INK, (MARGIN, top, right, top + THICKNESS))
     caption = _caption(f"{length:g}", bool(pixel_um), 11 + picture.width // 80)

@@ -1,14 +1,16 @@
 """Importing, the thumbnails, and one image with its cells."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Response
 
+from celltally.db.tables import Stage
 from celltally.imaging.quality import FLAGS
 from celltally.services import (
     deleted_images,
+    image_tally,
     images,
     imports,
     jobs,
@@ -17,7 +19,6 @@ from celltally.services import (
     reviews,
     stages,
 )
-from celltally.services.cells import CellReader, CellRow
 from celltally.web.access import AsManager, AsViewer, Reader, RowId, Site
 from celltally.web.api.deleting import describe
 from celltally.web.pages.paging import page_of
@@ -91,9 +92,6 @@ def show_image(
     image_id: RowId, project: AsViewer, visit: Visit, session: Reader, site: Site
 ) -> Response:
     image = images.get_image(session, project, image_id)
-    by_stage: dict[str | None, list[CellRow]] = defaultdict(list)
-    for cell in CellReader(session, site.folder, project).of_image(image):
-        by_stage[cell.stage].append(cell)
     listed = stages.list_stages(session, project)
     return visit.render(
         "image",
@@ -101,10 +99,18 @@ def show_image(
         image=image,
         neighbours=images.neighbours(session, project, image),
         stages=listed,
-        marks={stage.name: {"key": stage.key, "colour": stage.colour} for stage in listed},
-        by_stage=by_stage,
+        marks=_marks(listed),
+        shares=image_tally.tally(session, site.folder, project, image),
         flags=quality.flags(session, project).get(image.id, []),
         reason=quality.exclusions(session, project).get(image.id),
         labels_to_review=reviews.count_open(session, project),
         busy=jobs.count_open(session, project) > 0,
     )
+
+
+def _marks(listed: Sequence[Stage]) -> dict[str, dict[str, str]]:
+    """What the viewer writes on a stage's cells: its key, or else its place in the list."""
+    return {
+        stage.name: {"mark": (stage.key or f"#{place}").upper(), "colour": stage.colour}
+        for place, stage in enumerate(listed, 1)
+    }

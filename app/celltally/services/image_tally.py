@@ -1,0 +1,37 @@
+"""How many cells of each stage one image has, with a few of each to look at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from celltally.db.tables import Cell, Image, Project, Stage
+from celltally.services import stages
+from celltally.services.cells import CellReader
+from celltally.storage.folder import DataFolder
+
+EXAMPLES = 4
+
+
+@dataclass(frozen=True)
+class Share:
+    stage: Stage | None
+    count: int
+    examples: list[Cell]
+
+
+def tally(session: Session, folder: DataFolder, project: Project, image: Image) -> list[Share]:
+    """The stages that occur, in their order, and last the cells that have none."""
+    listed = stages.list_stages(session, project)
+    ids = CellReader(session, folder, project).stage_ids(image)
+    known = np.isin(ids, [stage.id for stage in listed])
+    shares = []
+    for stage in (*listed, None):
+        positions = np.flatnonzero(ids == stage.id if stage else ~known)
+        if len(positions):
+            spread = positions[:: len(positions) // EXAMPLES or 1][:EXAMPLES].tolist()
+            cells = select(Cell).where(Cell.image_id == image.id, Cell.position.in_(spread))
+            examples = session.scalars(cells.order_by(Cell.position))
+            shares.append(Share(stage, len(positions), list(examples)))
+    return shares
