@@ -6,7 +6,7 @@ import tifffile
 
 from celltally.formats.csv_text import csv_lines
 from celltally.imaging.simulation import STAGES
-from celltally.services import accounts, credentials
+from celltally.services import accounts, credentials, projects
 from tests.lab import API, fields, true_stage
 from tests.routes import fill, routes
 
@@ -30,7 +30,7 @@ class Furnished:
         self._label()
         self._add_the_rest()
         with lab.site.database.write() as session:
-            session.merge(lab.project).name = name
+            projects.get_project(session, "p").name = name
             self.setup = credentials.issue(session, "setup")
             user = accounts.find_user(session, name)
             user.is_admin = True

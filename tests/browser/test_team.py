@@ -67,6 +67,7 @@ def test_an_account_is_made_reset_promoted_and_disabled(page, new_page, server):
     click(page, "Make a link")
     guest = new_page(server)
     name = join(guest, page.get_by_label("Invitation link").input_value())
+    page.goto("/accounts")
     click(page, f"Reset link for {name}")
     guest.goto(page.get_by_label("Password reset link").input_value())
     choose_password(guest, "New password", "another password")

@@ -59,7 +59,7 @@ def test_a_formula_stays_text_in_every_csv(tables):
         for row in rows(tables[url].content.decode("utf-8-sig")):
             assert [value for value in (*row, *row.values()) if value.startswith("=")] == [], url
             guarded |= {column for column in row if row[column].startswith(f"'{FORMULA}")}
-    assert guarded >= {"image", "stage", "treatment", "user"}
+    assert guarded >= {"image", "stage", "treatment", "labeller", "person", "note"}
 
 
 def test_a_formula_stays_text_in_every_workbook(tables):
