@@ -19,6 +19,7 @@ export const sitting = new Sitting();
 export const grid = new Grid(byId("cells"), byId("tile"), colours);
 export const outbox = new Outbox(owner, { changed: showSaving, refused });
 const closeup = new Closeup(byId("closeup"), api);
+const OPENED_BY = { keys: "help", "look-field": "field" };
 let page;
 let single = localStorage.getItem("desk-view") === "single";
 
@@ -146,7 +147,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 /** The key that opened a dialog closes it. No other reaches the cells behind it. */
-const closes = (command, { id }) => command && command === { keys: "help", "look-field": "field" }[id];
+const closes = (command, dialog) => command && command === OPENED_BY[dialog.id];
 
 for (const button of stageButtons) button.addEventListener("click", () => act(give(button)));
 for (const [name, command] of Object.entries(COMMANDS)) {

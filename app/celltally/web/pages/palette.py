@@ -15,10 +15,6 @@ class Choice:
     key: str | None
     parts: list["Choice"]
 
-    @property
-    def size(self) -> int:
-        return 1 + sum(part.size for part in self.parts)
-
 
 def palette(stages: Sequence[Stage]) -> list[Choice]:
     keys = _keys(stages)
