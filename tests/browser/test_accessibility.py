@@ -17,6 +17,7 @@ FAULTS = """async (options) => {
     .map((rule) => `${rule.id} ×${rule.nodes.length}: ${rule.nodes[0].html.slice(0, 200)}`);
 }"""
 ONLY_COLOURS = {"runOnly": ["color-contrast", "link-in-text-block"]}  # all that a scheme changes
+DRAWN_BY_SCRIPT = {"docs": ".opblock", "queue": "main img"}
 OPEN_FOLDS = "document.querySelectorAll('main details').forEach((fold) => (fold.open = true))"
 
 
@@ -39,16 +40,40 @@ def faults(page):
     return found
 
 
-def visit(page, furnished, address):
+def load(page, furnished, address):
+    """Whether it is a whole page. A fragment is checked where a page shows it."""
     if address.endswith(".html"):  # a download, which people open from their disk
         page.goto("about:blank")
         page.set_content(furnished.colleague.get(address).text)
-    else:
-        response = page.goto(address, wait_until="networkidle")
-        assert response.ok, address
-        if "<html" not in response.text():  # a fragment, which is checked where a page shows it
-            return []
-    return faults(page)
+        return True
+    response = page.goto(address)
+    assert response.ok, address
+    return "<html" in response.text()
+
+
+def visit(context, furnished, addresses):
+    """Each page settles while the one before it is checked."""
+    tabs, waiting, found = [context.new_page(), context.new_page()], None, {}
+    for address in [*addresses, None]:
+        if address and not load(tabs[0], furnished, address):
+            continue
+        if waiting:
+            tabs[1].wait_for_load_state("networkidle")
+            if drawn := DRAWN_BY_SCRIPT.get(waiting.rpartition("/")[2]):
+                tabs[1].locator(drawn).first.wait_for(state="attached")
+            found[waiting] = faults(tabs[1])
+        tabs.reverse()
+        waiting = address
+    return found
+
+
+def test_a_fault_that_shows_only_in_the_dark_is_found(browser):
+    with browser.new_page() as page:
+        page.set_content(
+            '<html lang="en"><title>A page</title><body style="color-scheme: light dark">'
+            '<p style="color: #222; background: light-dark(#fff, #111)">Faint words</p>'
+        )
+        assert [fault.split(" ×")[0] for fault in faults(page)] == ["dark: color-contrast"]
 
 
 def test_axe_finds_nothing_serious_on_any_page(furnished, browser, tmp_path):
@@ -57,18 +82,19 @@ def test_axe_finds_nothing_serious_on_any_page(furnished, browser, tmp_path):
         for address in furnished.addresses()
         if not address.startswith("/api/") or address.endswith(("/docs", ".html"))
     ]
-    assert len(addresses) > 25
     with (
         launching.celltally(tmp_path / "data", "serve") as server,
         browser.new_context(base_url=server.address, viewport=launching.LAPTOP) as context,
     ):
-        page, invitation = context.new_page(), f"/join/{furnished.secrets['join']}"
-        addresses = [server.link if each.startswith("/setup/") else each for each in addresses]
-        found = {"invitation, signed out": visit(page, furnished, invitation)}
+        page = context.new_page()
+        page.goto("/nowhere")
+        found = {"error page": faults(page)}
+        page.goto(f"/join/{furnished.secrets['join']}")
+        found["invitation, signed out"] = faults(page)
         cookie = {"name": SESSION_COOKIE, "value": furnished.cookie, "url": server.address}
         context.add_cookies([cookie])
-        found |= {address: visit(page, furnished, address) for address in addresses}
-        page.goto("/nowhere")
-        found["error page"] = faults(page)
+        addresses = [server.link if each.startswith("/setup/") else each for each in addresses]
+        found |= visit(context, furnished, addresses)
+    assert len(found) > 40
     report = [f"{address}\n  {fault}" for address, listed in found.items() for fault in listed]
     assert not report, "\n".join(report)
