@@ -65,7 +65,7 @@ def upload(page, plate):
 
 
 def name_stages(page):
-    click(page, "Next: name the stages", "link")
+    click(page, "Stages", "link")
     for name in STAGES:
         page.get_by_label("New stage").fill(name)
         press(page, "Enter")
