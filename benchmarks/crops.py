@@ -14,7 +14,7 @@ from celltally.settings import Settings
 from tests.browser import launching
 from tests.lab import API, Lab, fields
 
-SIDE, FIELDS, REQUESTS = 2_048, 2, 1_000
+SIDE, FIELDS, REQUESTS = 2_048, 2, 500
 CROPS = {
     "Default crop": "crop.png",
     "With scale bar and adjusted channels": "crop.png?bar=true&gain=1&gain=2&gain=0.5",

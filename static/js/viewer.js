@@ -2,6 +2,7 @@
 // pixels, and whole numbers are the centres of pixels.
 
 const MOST_MARKS = 10_000; // more would be too small to read, and slow to draw
+const LARGEST_MARK = 13; // screen pixels, so that a close-up is not hidden by its marks
 const MOST_SHADOWS = 1_000; // they set yellow off from a pale smear, but double the drawing
 const CLOSE_UP_CELLS = 6; // how many cell widths a close-up shows
 
@@ -56,6 +57,7 @@ export class Viewer {
     const frame = { viewBox: `-0.5 -0.5 ${width} ${height}`, preserveAspectRatio: "none" };
     const drawing = svg("svg", frame, this.#outlines, this.#marks, this.#frame, this.#sketch);
     L.svgOverlay(drawing, this.#bounds, { className: "drawing" }).addTo(this.map);
+    this.map.on("zoomend", () => this.#sizeMarks());
   }
 
   fit() {
@@ -72,12 +74,17 @@ export class Viewer {
     this.#cells = cells.map((cell) => ({ ...cell, box: boxOf(cell.outline) }));
     const widths = this.#cells.map(({ box }) => box[2] - box[0]).sort((a, b) => a - b);
     this.#cellWidth = widths[widths.length >> 1] || this.#cellWidth;
-    this.#marks.setAttribute("font-size", this.#cellWidth * 0.3);
+    this.#sizeMarks();
     this.#outlines.replaceChildren();
     this.#marks.replaceChildren();
     for (const cell of this.#cells) this.#draw(cell);
     this.highlight(this.#picked);
     this.select(this.#selected);
+  }
+
+  #sizeMarks() {
+    const largest = LARGEST_MARK / 2 ** this.map.getZoom();
+    this.#marks.setAttribute("font-size", Math.min(this.#cellWidth * 0.4, largest));
   }
 
   #draw(cell) {
@@ -90,7 +97,7 @@ export class Viewer {
     }
     this.#outlines.append(cell.path);
     if (this.#cells.length <= MOST_MARKS) {
-      cell.mark = this.#marks.appendChild(svg("text", { x: cell.x, y: cell.box[1] }));
+      cell.mark = this.#marks.appendChild(svg("text", { x: cell.x, y: cell.y }));
     }
     this.#paint(cell);
   }

@@ -109,7 +109,7 @@ def test_the_look_is_kept_from_page_to_page_and_channels_are_named(page, field):
 def test_one_key_shows_a_cell_in_its_field_and_tells_nothing_else(page, field):
     field.open("queue")
     page.locator("main img[src*='crop.png']").first.wait_for()
-    press(page, "f")
+    press(page, "Shift+F")
     dialog = page.get_by_role("dialog", name="The cell in its field")
     expect(dialog.locator("img:not(.waiting)")).to_have_count(2)
     assert "a.tif" not in dialog.inner_html()

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, get_args
 
@@ -86,7 +87,8 @@ class DataFolder:
 
     def array(self, shelf: Shelf, key: str, name: str) -> NDArray[Any]:
         """Memory-mapped: only the rows that are used get read."""
-        return np.asarray(np.load(self.path(shelf, key) / f"{name}.npy", mmap_mode="r"))
+        path = str(self.path(shelf, key) / f"{name}.npy")
+        return np.asarray(np.memmap(path, mode="r", **_layout(path)))
 
     def remove(self, shelf: Shelf, key: str) -> None:
         path = self.path(shelf, key)
@@ -104,6 +106,14 @@ class DataFolder:
             _sync_directory(self.root / shelf)
         finally:
             self.remove("unfinished", temporary)
+
+
+@lru_cache(maxsize=4_096)
+def _layout(path: str) -> dict[str, Any]:
+    """Parsing the header costs more than reading a cell. Keeping the map would hold the file."""
+    array = np.load(path, mmap_mode="r")
+    order = "C" if array.flags.c_contiguous else "F"
+    return {"dtype": array.dtype, "offset": array.offset, "shape": array.shape, "order": order}
 
 
 @contextmanager
