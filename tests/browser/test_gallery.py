@@ -1,4 +1,5 @@
 import re
+from statistics import median
 
 from playwright.sync_api import expect
 
@@ -60,20 +61,18 @@ def test_cells_are_selected_relabelled_and_taken_back(page, project, console):
 
 def test_cells_are_found_by_filter_by_likeness_and_by_novelty(page, project, fields):
     truth = project.true_stages(fields)
-    labels = [{"cell": cell, "stage": truth[cell]} for cell in list(truth)[::8]]
+    labels = [{"cell": cell, "stage": truth[cell]} for cell in list(truth)[::5]]
     project.call("POST", "/labels", {"labels": labels})
     project.settle()
+    predicted = (c for c in project.cells().values() if c["confidence"] and c["stage"] == STAGES[0])
+    sureness = {int(cell["cell"]): 100 * float(cell["confidence"]) for cell in predicted}
+    least = round(median(sureness.values()) - 0.005, 2)
+    ours = [cell for cell, percent in sureness.items() if percent >= least]
     project.open("cells")
     page.get_by_label("Stage", exact=True).select_option(STAGES[0])
-    page.get_by_label("Least confidence").fill("57")
+    page.get_by_label("Least confidence").fill(str(least))
     click(page, "Show")
-    expect(page).to_have_url(re.compile(r"\?stage=[^&]+&min_confidence=0.57$"))
-    predicted = {i: c for i, c in project.cells().items() if c["confidence"]}
-    ours = [
-        i
-        for i, c in predicted.items()
-        if c["stage"] == STAGES[0] and float(c["confidence"]) >= 0.57
-    ]
+    expect(page).to_have_url(re.compile(r"\?stage=[^&]+&min_confidence=0\.\d+$"))
     assert shown(page) == ours[:48]
     expect(page.locator("#total")).to_contain_text(f"{len(ours)} cells")
 

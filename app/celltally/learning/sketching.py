@@ -57,10 +57,11 @@ def nearest(
     sketch: Sketches, runs: Iterable[tuple[NDArray[Any], Sketches]], size: int
 ) -> NDArray[np.int64]:
     """Of runs of cell numbers and their sketches: the nearest first, and then the lowest number."""
-    best = np.empty(0, np.int64)
+    best, point = np.empty(0, np.int64), sketch.astype(np.float32)
     for numbers, sketches in runs:
-        offsets = np.subtract(sketches, sketch, dtype=np.float32)
-        distances = np.einsum("ij,ij->i", offsets, offsets).astype(np.int64)  # exact: below 2**24
+        points = sketches.astype(np.float32)  # exact, as every sum is a whole number below 2**24
+        squares = np.einsum("ij,ij->i", points, points) - points @ (2 * point) + point @ point
+        distances = squares.astype(np.int64)
         best = np.concatenate([best, distances << 40 | numbers])
         if len(best) > size:
             best = np.partition(best, size)[:size]

@@ -118,7 +118,7 @@ class Gallery:
     def _mark_predicted(self, matching: Mask) -> None:
         predictions, border = self._reader.predictions, self._project.count_border
         unscored = np.repeat(predictions.unscored, self._catalogue.counts)
-        if unscored.any() and self._matches(predictions.calls(unscored.argmax()[None]))[0]:
+        if unscored.any() and self._matches(predictions.calls(between(unscored, 0, 1)))[0]:
             pieces = self._catalogue.select(predictions.unscored).pieces(50_000)
             edges = (part.on_border(self._folder, np.arange(part.cell_count)) for part in pieces)
             matching[unscored] = border or ~np.concatenate(list(edges))
