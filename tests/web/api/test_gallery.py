@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from sqlalchemy import select, update
 
-from celltally.db.tables import Job, SketchFile
+from celltally.db.tables import Block, Job, SketchFile
 from celltally.services import likeness
+from celltally.services.images import stored_block
+from celltally.storage.blocks import save_descriptions
+from celltally.storage.sketches import Sketcher
 from celltally.worker.sweeping import sweep
 from tests.lab import API, true_stage, write_fields
 
@@ -145,3 +148,23 @@ def test_the_rows_of_a_narrow_table_with_gaps_have_look_alikes(empty_lab, tmp_pa
     assert found(empty_lab, like=1)[:19] == list(range(3, 41, 2))
     assert len(found(empty_lab, new=True)) == 40
     assert empty_lab.client.get("/projects/p/cells?like=1").is_success
+
+
+def test_the_pretrained_view_joins_the_sketches_once_and_a_corrected_image_catches_up(lab):
+    def describe_and_sketch():
+        with lab.site.database.write() as session:
+            for block in session.scalars(select(Block).filter_by(descriptions_key=None)):
+                values = np.tanh(stored_block(block).features(lab.site.folder)[:, :8])
+                block.descriptions_key = save_descriptions(lab.site.folder, np.float16(values))
+        lab.post("/train")
+        lab.work("train", "sketch")
+        return sketch_keys(lab)
+
+    basis, (file,) = describe_and_sketch()
+    assert Sketcher.load(lab.site.folder, basis).pretrained
+    kept = remove_a_cell(lab)[1]
+    lab.work("train", "sketch")
+    undescribed = sketch_keys(lab)[1][0]
+    same, (described, old) = describe_and_sketch()
+    assert (same, old) == (basis, file) and described != undescribed
+    assert len(found(lab, like=kept)) == len(lab.cells()) - 1
