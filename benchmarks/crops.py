@@ -68,9 +68,9 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         cells, headers = fill(Path(folder))
         with launching.celltally(Path(folder) / "data", "serve") as running:
+            time.sleep(5)  # the worker's processes are starting
             server = HTTPConnection(urlsplit(running.address).netloc)
             fetch(server, f"/cells/{cells.pop()}/crop.png", headers)
-            time.sleep(5)  # the worker's processes are starting
             for title, name in CROPS.items():
                 paths = [f"/cells/{cell}/{name}" for cell in cells[:REQUESTS]]
                 report(title, answers := [fetch(server, path, headers) for path in paths])

@@ -17,7 +17,7 @@ def remove_a_labelled_cell(lab):
 
 def test_a_viewer_is_offered_nothing_that_changes_outlines(lab):
     remove_a_labelled_cell(lab)
-    offers = {"images/1": "data-tool", "counts": "/reviews", "outlines": 'id="apply"'}
+    offers = {"images/1": 'data-tool="remove"', "counts": "/reviews", "outlines": 'id="apply"'}
     for role, expected in (("viewer", 0), ("labeller", 2), ("manager", 3)):
         client = lab.client_as(role, role)
         shown = [mark in client.get(f"/projects/p/{tab}").text for tab, mark in offers.items()]
