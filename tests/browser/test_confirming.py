@@ -29,6 +29,13 @@ def truth(project, fields):
     return project.true_stages(fields)
 
 
+@pytest.fixture(autouse=True)
+def _no_route_outlives_its_test(page):
+    """The page may be fetching its next batch when the test ends."""
+    yield
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def another(stage):
     return STAGES[STAGES.index(stage) - 1]
 
