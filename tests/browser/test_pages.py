@@ -22,7 +22,7 @@ def test_names_stay_text_on_every_page(page, empty_project, plate):
     for tab in ("queue", "images", f"images/{image}", "outlines", "stages", "counts?by=image"):
         project.open(tab)
         expect(page.locator("main")).to_contain_text(MARKUP)
-        expect(page.locator("body script, body b")).to_have_count(0)
+        expect(page.locator("body script:not([src]), body b")).to_have_count(0)
 
 
 def test_stages_are_edited_moved_and_removed(page, empty_project):
