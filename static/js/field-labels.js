@@ -71,7 +71,7 @@ export class FieldLabels {
     if (!this.#history.length) return;
     const { id, number, before } = this.#history.pop();
     const request = before.length
-      ? this.#save(before)
+      ? this.#save(before, "undo")
       : post(`${this.api}/labels/clear`, { cells: [id] });
     await request.catch((error) => {
       if (!error.final) this.#history.push({ id, number, before });
@@ -80,8 +80,8 @@ export class FieldLabels {
     this.say(`The label of cell ${number} is taken back.`);
   }
 
-  #save(labels) {
-    return post(`${this.api}/labels`, { labels, where: "field" });
+  #save(labels, where = "field") {
+    return post(`${this.api}/labels`, { labels, where });
   }
 
   /** One request at a time, or an undo might overtake its label. */

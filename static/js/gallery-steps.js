@@ -50,12 +50,12 @@ export class Steps {
   async #takeBack({ cells, before }) {
     if (!before) return; // it was never saved
     const fresh = cells.filter((id) => !before.some(({ cell }) => cell === id));
-    if (before.length) await this.#save(before);
+    if (before.length) await this.#save(before, "undo");
     if (fresh.length) await post(`${this.api}/labels/clear`, { cells: fresh });
   }
 
-  #save(labels) {
-    return post(`${this.api}/labels`, { labels, where: "gallery" });
+  #save(labels, where = "gallery") {
+    return post(`${this.api}/labels`, { labels, where });
   }
 
   /** A step that fails goes back to the other list, from where it can be tried again. */

@@ -13,11 +13,11 @@ POST /join/{secret} /reset/{secret} /setup/{secret} /sign-in /sign-out
 
 ACCOUNTS = """
 GET /api/v1/deleted-projects /api/v1/me /api/v1/projects /api/v1/tokens
-POST /api/v1/invitations/accept /api/v1/projects /api/v1/tokens
+POST /api/v1/invitations/accept /api/v1/tokens
 PUT /api/v1/password
 DELETE /api/v1/tokens/{token_id}
 GET / /password /tokens
-POST /join/{secret}/accept /password /projects /tokens /tokens/{token_id}/revoke
+POST /join/{secret}/accept /password /tokens /tokens/{token_id}/revoke
 """
 
 VIEWERS = """
@@ -70,6 +70,11 @@ POST PAGE/snapshots/{snapshot_id}/delete PAGE/stage-changes/{change_id}/undo PAG
 POST PAGE/stages/save PAGE/stages/{stage_id}/groups PAGE/stages/{stage_id}/merge
 POST PAGE/team/invitations PAGE/team/invitations/{invitation_id}/revoke PAGE/team/members
 POST PAGE/team/members/{user_id} PAGE/team/members/{user_id}/remove
+"""
+
+# A manager of any project. A new one could import the server's folders.
+FOUNDERS = """
+POST /api/v1/projects /projects
 """
 
 # To anyone else, a deleted project does not exist.

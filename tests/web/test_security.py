@@ -17,6 +17,7 @@ LEAST_RANK = {
     roles.VIEWERS: "viewer",
     roles.LABELLERS: "labeller",
     roles.MANAGERS: "manager",
+    roles.FOUNDERS: "manager",
     roles.FORMER_MANAGERS: "manager",
     roles.ADMINISTRATORS: "administrator",
 }
@@ -43,7 +44,7 @@ def expected(caller, group):
         return "sign in"
     if RANKS.index(caller) >= RANKS.index(LEAST_RANK[group]):
         return "let in"
-    is_secret = caller == "outsider" and group != roles.ADMINISTRATORS
+    is_secret = caller == "outsider" and group not in (roles.ADMINISTRATORS, roles.FOUNDERS)
     return "hidden" if is_secret or group == roles.FORMER_MANAGERS else "forbidden"
 
 
@@ -54,14 +55,17 @@ def callers(empty_lab):
     clients |= {"administrator": lab.client, "outsider": lab.client_as("outsider")}
     clients |= {"signed out": lab.client_with(), "wrong token": lab.client_with("wrong")}
     clients |= {"disabled": lab.client_as("gone", "manager"), "disabled browser": lab.client_with()}
-    clients["outsider"].post("/api/v1/projects", json={"name": "deleted"})
-    clients["outsider"].post("/api/v1/projects", json={"name": "their own"})
     with lab.site.database.write() as session:
+        projects.create_project(session, "deleted")
+        own, outsider = (
+            projects.create_project(session, "own"),
+            accounts.find_user(session, "outsider"),
+        )
+        session.add(Membership(project_id=own.id, user_id=outsider.id, role="labeller"))
         gone = accounts.find_user(session, "gone")
         cookie = credentials.issue(session, "session", gone)
         clients["disabled browser"].cookies[SESSION_COOKIE] = cookie
         gone.is_admin = gone.disabled = True  # its credentials stay, which is the harder case
-        session.delete(session.get(Membership, (2, accounts.find_user(session, "outsider").id)))
         for role in RANKS[1:4]:
             user = accounts.find_user(session, role)
             session.add(Membership(project_id=2, user_id=user.id, role=role))

@@ -22,7 +22,7 @@ UNDO_SECONDS = 3
 PICKED = ("uncertain", "rare", "new")
 QUEUED = (*PICKED, "start", "check", "audit", "second")
 # With these reasons the model's opinion or another person's was in view.
-INFORMED = ("recheck", "gallery", "field", "settle", "cluster", "review")
+INFORMED = ("recheck", "gallery", "field", "settle", "cluster", "review", "undo")
 
 
 class Shown(NamedTuple):
@@ -68,7 +68,10 @@ def record(
         before = _votes(session, user, cells)
         if reason in ("recheck", "settle"):  # "I looked again, and it stands" is worth logging
             before.clear()
-        elif reason != "import":  # importing a file again must not undo people's corrections
+        elif reason not in (
+            "import",
+            "undo",
+        ):  # importing a file again must not undo people's corrections
             for cell in _overruled(session, user, cells):
                 del before[cell]
         said = {cell: _stage_id(known, answers[cell]) for cell in cells}
@@ -207,6 +210,19 @@ def _last_queued(session: Session, user: User, cells: Sequence[int]) -> dict[int
     return {row[0]: Shown._make(row[1:]) for row in session.execute(query.order_by(Label.id))}
 
 
+def _undone_to(session: Session, user: User, said: Mapping[int, int | None]) -> dict[int, int]:
+    """The earlier labels that said the same. A vote goes back to its old place among the others."""
+    if not said:
+        return {}
+    query = (
+        select(Label.cell_id, Label.stage_id, Label.id)
+        .where(Label.cell_id.in_(said), Label.user_id == user.id, Label.reason != "undo")
+        .where(Label.action.in_(("label", "unsure")))
+    )
+    rows = session.execute(query.order_by(Label.id))
+    return {cell: id_ for cell, stage, id_ in rows if stage == said[cell]}
+
+
 def _replace_votes(
     session: Session,
     project: Project,
@@ -222,9 +238,13 @@ def _replace_votes(
         for cell, stage in said.items()
     ]
     logged = session.execute(insert(Label).returning(Label.cell_id, Label.id), entries).all()
+    cast = dict(logged) | _undone_to(
+        session, user, {c: said[c] for c in said if shown[c].reason == "undo"}
+    )
     session.execute(delete(Vote).where(Vote.cell_id.in_(said), Vote.user_id == user.id))
     voter = {"project_id": project.id, "user_id": user.id}
     votes = [
-        voter | {"cell_id": cell, "stage_id": said[cell], "label_id": id_} for cell, id_ in logged
+        voter | {"cell_id": cell, "stage_id": said[cell], "label_id": id_}
+        for cell, id_ in cast.items()
     ]
     session.execute(insert(Vote), votes)

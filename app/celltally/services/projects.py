@@ -35,6 +35,12 @@ def create_project(session: Session, name: str, manager: User | None = None) -> 
     return project
 
 
+def may_create(session: Session, user: User) -> bool:
+    """Its maker manages it, and so may import the server's folders and invite people."""
+    manages = select(Membership.user_id).filter_by(user_id=user.id, role="manager")
+    return user.is_admin or session.scalar(manages.limit(1)) is not None
+
+
 def rename(session: Session, project: Project, name: str) -> Project:
     project = session.get_one(Project, project.id)
     project.name = _checked_name(session, name, project)

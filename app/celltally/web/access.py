@@ -65,6 +65,15 @@ async def _administrator(user: SignedIn) -> User:
 AsAdministrator = Annotated[User, Depends(_administrator)]
 
 
+def _founder(session: Reader, user: SignedIn) -> User:
+    if not projects.may_create(session, user):
+        raise ForbiddenError("Only an administrator or a project's manager can make a project.")
+    return user
+
+
+Founder = Annotated[User, Depends(_founder)]
+
+
 def _project_for(role: projects.Role) -> Callable[..., Project]:
     def open_project(name: str, session: Reader, user: SignedIn) -> Project:
         return projects.open_project(session, user, name, role)

@@ -153,3 +153,15 @@ def test_undoing_a_merge_keeps_later_labels(lab):
 def test_kappa_is_unknown_where_chance_explains_everything():
     assert Agreement.of(np.ones(9), np.ones(9)).kappa is None
     assert Agreement.of(np.arange(2), np.arange(2)).kappa is None
+
+
+def test_an_undo_does_not_overrule_a_colleague(lab):
+    give(lab.client, {1: "beginning"})
+    give(lab.client_as("bob", "labeller"), {1: "immature"})
+    before = give(lab.client, {1: "mature"}, where="gallery")["before"]
+    assert [lab.post("/labels", labels=before, where="undo")["changed"] for _ in "12"] == [1, 0]
+    assert lab.get("/conflicts")["conflicts"][0]["votes"] == {
+        "admin": "beginning",
+        "bob": "immature",
+    }
+    assert standing(lab) == {1: "immature"}

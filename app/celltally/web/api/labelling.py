@@ -29,7 +29,7 @@ class GivenLabel(BaseModel):
 class GivenLabels(BaseModel):
     labels: Annotated[list[GivenLabel], Field(max_length=limits.LABELS_PER_CALL)]
     more: bool = Field(False, description="The batch goes on: hold the retrain for a moment.")
-    where: Literal["queue", "gallery", "field", "recheck"] = Field(
+    where: Literal["queue", "gallery", "field", "recheck", "undo"] = Field(
         "queue", description="Anywhere but in the queue, the model's opinion was in view."
     )
 

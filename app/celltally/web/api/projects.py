@@ -2,7 +2,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from celltally.services import guide, projects
-from celltally.web.access import AsManager, AsViewer, Reader, SignedIn, Site
+from celltally.web.access import AsManager, AsViewer, Founder, Reader, SignedIn, Site
 from celltally.web.api.bodies import Answer
 from celltally.web.api.stages import StageAnswer, describe_stages
 
@@ -67,7 +67,7 @@ def list_projects(session: Reader, user: SignedIn) -> ProjectList:
 
 
 @router.post("", status_code=201)
-def create_project(body: Named, site: Site, user: SignedIn) -> Named:
+def create_project(body: Named, site: Site, user: Founder) -> Named:
     with site.database.write() as session:
         return Named(name=projects.create_project(session, body.name, user).name)
 

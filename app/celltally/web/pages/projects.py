@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from celltally.services import deleted_projects, guide, projects
-from celltally.web.access import AsViewer, Reader, SignedIn, Site
+from celltally.web.access import AsViewer, Founder, Reader, SignedIn, Site
 from celltally.web.api.deleting import describe
 from celltally.web.pages.rendering import MENDABLE, TABS, Visit, go_to, render, url
 
@@ -19,7 +19,7 @@ def list_projects(visit: Visit, deleted: int | None = None) -> Response:
 
 @router.post("/projects")
 def create_project(
-    visit: Visit, site: Site, user: SignedIn, name: Annotated[str, Form()] = ""
+    visit: Visit, site: Site, user: Founder, name: Annotated[str, Form()] = ""
 ) -> Response:
     try:
         with site.database.write() as session:
@@ -51,4 +51,5 @@ def _list(
     summaries = [(project, projects.summarise(visit.session, project)) for project in mine]
     deleted = describe(visit.session, deleted_projects.list_deleted(visit.session, visit.user))
     lists = {"summaries": summaries, "deleted": deleted, "just_deleted": just_deleted}
-    return render("projects.html", problem, user=visit.user, name=name, **lists)
+    may = projects.may_create(visit.session, visit.user)
+    return render("projects.html", problem, user=visit.user, name=name, may_create=may, **lists)
