@@ -278,6 +278,7 @@ def upgrade() -> None:
         sa.Column("sample_id", LONG, nullable=True),
         sa.Column("site", LONG, nullable=True),
         sa.Column("time_point", LONG, nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=True),
         sa.Column("width", LONG, nullable=False),
         sa.Column("height", LONG, nullable=False),
         sa.Column("channels", sa.JSON(), nullable=False),

@@ -82,7 +82,8 @@ class Image(Base):
     digest: Mapped[str]
     sample_id: Mapped[int | None] = mapped_column(ForeignKey("samples.id"), index=True)
     site: Mapped[int | None]
-    time_point: Mapped[int] = mapped_column(default=0)
+    time_point: Mapped[int] = mapped_column(default=0)  # from 0, within its series
+    seconds: Mapped[float | None]  # since the start, where the file or its name says it
     width: Mapped[int]
     height: Mapped[int]
     channels: Mapped[list[str]]
