@@ -26,3 +26,4 @@ LABELS_PER_CALL = 50_000
 SIGN_IN_FAILURES = 10  # per name and address, within the window below
 SIGN_IN_WINDOW_SECONDS = 300
 NOTE_LENGTH = 2_000
+MODEL_BYTES = 2 * 2**30  # unpacked

@@ -28,6 +28,8 @@ def upgrade() -> None:
         sa.Column("working_point", sa.Double(), nullable=False),
         sa.Column("comparison", sa.JSON(), nullable=False),
         sa.Column("second_share", sa.Double(), nullable=False),
+        sa.Column("inherited_key", sa.String(), nullable=True),
+        sa.Column("inherited", sa.JSON(), nullable=False),
         sa.Column("seed", LONG, nullable=False),
         sa.Column("model_id", LONG, nullable=True),
         sa.Column("pinned_id", LONG, nullable=True),

@@ -6,7 +6,7 @@ import { fromDrop, fromPicker } from "./dropped.js";
 import { counted } from "./wording.js";
 
 const AT_ONCE = 3;
-const ROLES = ["labels", "plate_map", "masks", "nucleus_masks"]; // each has a file input of that id
+const ROLES = ["labels", "plate_map", "masks", "nucleus_masks", "model"]; // each has a file input of that id
 
 const byId = (id) => document.getElementById(id);
 const form = byId("import");

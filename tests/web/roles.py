@@ -28,6 +28,7 @@ GET API/figure.png API/figure.svg API/findings API/guide API/history.csv API/ima
 GET API/images/{image_id}/cells API/images/{image_id}/picture.png API/images/{image_id}/polygons
 GET API/images/{image_id}/preview.png API/imports/{import_id} API/jobs API/labels.csv API/layout
 GET API/masks.zip API/members API/model API/model/confused API/model/doubts API/model/learners
+GET API/model.celltally
 GET API/model/positive API/models API/outlines API/precision API/quality API/report.html API/reviews
 GET API/settings API/snapshots API/stage-changes API/stages API/stages/{stage_id}/groups
 GET API/workbook.xlsx API/z-prime.csv

@@ -34,7 +34,9 @@ FIGURES = ("bars", "replicates", "heatmap", "doses")
 
 @click.command()
 @click.argument("name", metavar="PROJECT")
-@click.argument("what", type=click.Choice([*TABLES, *FIGURES, "workbook", "report", "masks"]))
+@click.argument(
+    "what", type=click.Choice([*TABLES, *FIGURES, "workbook", "report", "model", "masks"])
+)
 @click.option(
     "--out", required=True, type=click.Path(allow_dash=True), help="- is standard output."
 )

@@ -27,6 +27,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--nucleus-masks", type=FOLDER, help="Label images of the nuclei.")
 @click.option("--labels", type=FILE, help="A table with image, x, y, label and optionally parent.")
 @click.option("--plate-map", type=FILE, help="What was done to each well, as a table or a grid.")
+@click.option("--model", type=FILE, help="Start from this file from `export model`.")
 @click.option("--plate", metavar="NAME", help="The plate that these images and this map are of.")
 @click.option("--label-column", metavar="NAME", help="Of a feature table: each cell's stage.")
 @click.option("--parent-column", metavar="NAME", help="The stage above that one.")
@@ -44,7 +45,9 @@ def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
     from celltally.services import imports, jobs, projects
     from celltally.worker.loop import Worker
 
-    if not (paths or any(given[k] for k in ("labels", "plate_map", "masks", "nucleus_masks"))):
+    if not (
+        paths or any(given[k] for k in ("labels", "plate_map", "masks", "nucleus_masks", "model"))
+    ):
         raise click.UsageError("Give the files or folders to import, or masks, labels or a map.")
     given |= {kind: given[kind].absolute() for kind in ("masks", "nucleus_masks") if given[kind]}
     given["columns"] = _picked_columns(given)

@@ -20,6 +20,7 @@ def trial(folder: DataFolder, lesson: Lesson, learner: str) -> dict[str, Any] | 
     held_out, stages = classifier.held_out[training.fine], training.stages[training.fine]
     return {
         "seconds": time.process_time() - start,
+        "labels": len(training.stages),
         "stages": stages,
         "right": classifier.classes_[held_out.argmax(axis=1)] == stages,
         "sure": np.float32(held_out.max(axis=1)) > training.accept,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.compute.inheriting import Inheritance, join
 from celltally.learning.bins import make_bins
 from celltally.learning.learners import Classifier, TrainingSet
 from celltally.learning.picking import Candidates, doubtful_cells
@@ -47,10 +48,12 @@ class Lesson:
     thresholds: Thresholds
     recent_audits: tuple[NDArray[Any], NDArray[np.bool_]]  # the confidence promised, and if it held
     seed: int
+    inherited: Inheritance | None
 
     @property
     def teaches(self) -> bool:
-        return len(np.unique(self.stages)) > 1
+        stages = np.append(self.stages, self.inherited.stages if self.inherited else [])
+        return len(np.unique(stages[stages > 0])) > 1 and self.catalogue.cell_count > 0
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,9 @@ def train(
     opinions = (
         each.astype(np.float32) for each in (classifier.held_out, classifier.held_out_scores)
     )
-    held_out = HeldOut(classifier.classes_, lesson.cell_ids, lesson.stages, *opinions)
+    inherited = np.arange(len(lesson.stages) - len(training.stages), 0)  # they are no cells here
+    cell_ids = np.append(inherited, lesson.cell_ids)
+    held_out = HeldOut(classifier.classes_, cell_ids, training.stages.astype(np.int64), *opinions)
     key = save_model(folder, training, held_out, bins)
     trained = Trained(key, _seal(training, classifier, bins), _report(classifier, training, cells))
     return trained, [doubtful, _audits(folder, lesson, classifier, training)]
@@ -168,7 +173,7 @@ def _training_set(
 ) -> TrainingSet:
     from celltally.learning.confidence import audit_discount  # loads SciPy
 
-    return TrainingSet(
+    own = TrainingSet(
         names=columns,
         features=lesson.catalogue.features(folder, lesson.labelled, columns),
         stages=lesson.stages,
@@ -182,6 +187,7 @@ def _training_set(
         population=lesson.catalogue.cell_count,
         discount=audit_discount(*lesson.recent_audits, lesson.thresholds.accept),
     )
+    return join(folder, lesson.inherited, own) if lesson.inherited else own
 
 
 def _varied(ordinals: Ints, features: NDArray[np.float32], seed: int, length: int) -> Picks:
@@ -218,6 +224,8 @@ def _report(classifier: Classifier, training: TrainingSet, cells: Candidates) ->
     below = np.searchsorted(confidence, np.arange(101, dtype=np.float32) / 100, side="right")
     return {
         "views": [asdict(view) for view in classifier.views],
+        "labels": len(training.stages),
+        "inherited": int(np.count_nonzero(training.images < 0)),
         "discount": training.discount,
         "tree": training.tree.pairs,
         "positive": training.positive,

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LIGHTING = "lighting."
+PIXEL_SIZE = f"{LIGHTING}pixel_size"  # the image's, which the catalogue adds
 COMPANIONS = 200  # enough for a median
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.learning.geometry import FAR, Scale, squared_distances
-from celltally.learning.lighting import LIGHTING
+from celltally.learning.lighting import LIGHTING, PIXEL_SIZE
 
 Matrix = NDArray[np.float32]
 ANCHORS = 256  # labelled cells that stand for the rest, so that scoring time has a bound
@@ -17,6 +17,7 @@ STRANGE, ALIEN = 1.15, 1.6
 LEAST_TRUST = 0.5
 SAME = 0.1  # a mean squared difference below this is ordinary, however alike the labelled cells
 SAME_LIGHT = 0.1  # and so is lighting within this share of the signal
+SAME_PIXELS = 1.08  # and a pixel size within this factor
 
 
 class Familiarity:
@@ -29,14 +30,20 @@ class Familiarity:
     def __init__(self, labelled: Matrix, names: Sequence[str], seed: int) -> None:
         cells = labelled[np.random.default_rng(seed).permutation(len(labelled))[: 8 * ANCHORS]]
         kinds = np.array([name[: name.find(".") + 1] for name in names])
-        self._lighting = np.flatnonzero(kinds == LIGHTING)
-        self._kinds = [
-            np.flatnonzero(kinds == kind) for kind in np.unique(kinds[kinds != LIGHTING])
-        ]
+        sized = np.array(names) == PIXEL_SIZE
+        self._lighting, self._size = (
+            np.flatnonzero((kinds == LIGHTING) & ~sized),
+            np.flatnonzero(sized),
+        )
+        self._sizes = np.unique(labelled[:, self._size])
+        self._kinds = {
+            kind: np.flatnonzero(kinds == kind)
+            for kind in np.unique(kinds[kinds != LIGHTING]).tolist()
+        }
         self._middle, self._reach = _usual_lighting(cells[:, self._lighting])
         self._scale = Scale.of(cells[:, : len(names)])
         points = self._scale(cells[:, : len(names)], FAR)
-        self._anchors = [_anchors(points[:, columns]) for columns in self._kinds]
+        self._anchors = [_anchors(points[:, columns]) for columns in self._kinds.values()]
 
     def trust(self, features: Matrix) -> NDArray[np.float64]:
         """A factor for each cell's confidence."""
@@ -44,13 +51,29 @@ class Familiarity:
 
     def strangeness(self, features: Matrix) -> NDArray[Any]:
         """The distance from the labelled cells over the ordinary one, in the worst kind."""
+        return np.asarray(np.fmax.reduce(list(self._by_kind(features).values())))
+
+    def causes(self, features: Matrix) -> dict[str, float]:
+        """The share of the cells that are strange in each kind."""
+        return {kind: float(np.mean(by > STRANGE)) for kind, by in self._by_kind(features).items()}
+
+    def _by_kind(self, features: Matrix) -> dict[str, NDArray[Any]]:
         points = self._scale(features[:, : len(self._scale.centre)], FAR)
-        ratios = [
-            np.sqrt(squared_distances(points.take(columns, axis=1), anchors).min(axis=1) / ordinary)
-            for columns, (anchors, ordinary) in zip(self._kinds, self._anchors, strict=True)
-        ]
+        ratios = {
+            kind[:-1]: np.sqrt(
+                squared_distances(points.take(columns, axis=1), anchors).min(axis=1) / usual
+            )
+            for (kind, columns), (anchors, usual) in zip(
+                self._kinds.items(), self._anchors, strict=True
+            )
+        }
         lit = np.abs(features.take(self._lighting, axis=1) - self._middle) / self._reach
-        return np.asarray(np.fmax.reduce([*ratios, *lit.T]))
+        factors = np.abs(np.log(features[:, self._size, None] / self._sizes))
+        nearest = np.fmin.reduce(factors, axis=(1, 2), initial=np.nan) / np.log(SAME_PIXELS)
+        return ratios | {
+            "brightness": np.fmax.reduce(lit, axis=1, initial=0),
+            "pixel size": nearest,
+        }
 
 
 def _usual_lighting(lighting: Matrix) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -46,6 +46,7 @@ class Assessment:
     version: int
     learner: str
     labels: int
+    inherited: int  # of them, from a model file
     pinned: bool
     held_out: Proportion  # the queue picks hard cells, so this tends to be too low
     audited: Proportion  # held-out too, but a fair sample of the unlabelled cells
@@ -88,6 +89,7 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
         version=model.version,
         learner=model.learner,
         labels=model.labels,
+        inherited=model.report["inherited"],
         pinned=model.id == project.pinned_id,
         held_out=Proportion.among(right),
         audited=Proportion.among(

@@ -53,7 +53,11 @@ def basis(
     np.add.at(cells, places[places != NO_BIN], 1)
 
     kinds, answers = _provenance(session, project, people)
-    tree = models.stage_tree(session, project)
+    # Inherited labels show what each stage looks like to the model, and nothing of this mix.
+    inherited = held.cells < 0
+    places = np.append(places, assign_bins(bins, held.probabilities[inherited]))
+    kinds = np.append(kinds, np.full(inherited.sum(), CHOSEN))
+    answers, tree = np.append(answers, held.stages[inherited]), models.stage_tree(session, project)
     said, which = np.unique(answers, return_inverse=True)
     # Dropping the labels of sub-stages that an older model lacks would shrink their parent's share.
     answers = np.array([tree.nearest(s, model.stage_ids) for s in said.tolist()], int)[which]

@@ -9,7 +9,7 @@ from celltally.formats.archives import zip_stream
 from celltally.formats.csv_text import csv_pieces
 from celltally.formats.figure_files import Format
 from celltally.formats.workbook import workbook
-from celltally.services import cell_tables, figures, masks, report, result_tables
+from celltally.services import cell_tables, figures, masks, model_files, report, result_tables
 from celltally.services.counts import By
 from celltally.services.names import folded
 from celltally.services.results import Results
@@ -33,6 +33,8 @@ class Export:
 
     @property
     def file_name(self) -> str:
+        if self.what == "model":
+            return "model.celltally"
         if self.what == "counts":
             return f"counts-by-{self.by}.csv"
         if self.what in FIGURES:
@@ -55,7 +57,7 @@ def all_exports(stages: Sequence[str]) -> list[Export]:
     return [
         *(Export("counts", by) for by in get_args(By)),
         *(Export(kind, stage=stage, format=f) for kind, stage in drawn for f in get_args(Format)),
-        *map(Export, (*TABLES, "cells", "labels", "history", "features", *SUFFIXES)),
+        *map(Export, (*TABLES, "cells", "labels", "history", "model", "features", *SUFFIXES)),
     ]
 
 
@@ -66,6 +68,8 @@ def content(results: Results, export: Export) -> Iterator[bytes]:
         yield figures.figure(results, what, export.stage, export.format)
     elif what == "workbook":
         yield workbook(result_tables.sheets(results))
+    elif what == "model":
+        yield from model_files.model_file(session, folder, project)
     elif what == "report":
         yield report.report(results).encode()
     elif what in ("masks", "nucleus-masks"):

@@ -91,14 +91,15 @@ def patches(session: Session, folder: DataFolder, image: Image) -> Patches:
 
 
 def catalogue(session: Session, project: Project) -> Catalogue:
-    spans = select(Image.id, Image.block_id, Image.first_row, Image.cell_count)
+    spans = select(Image.id, Image.block_id, Image.first_row, Image.cell_count, Image.pixel_size_um)
     rows = session.execute(spans.where(in_project(project)).order_by(Image.id))
-    images, blocks, first_rows, counts = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 4).T
+    table = np.array(list(map(tuple, rows)), np.float64).reshape(-1, 5).T
+    images, blocks, first_rows, counts = table[:4].astype(np.int64)
     files = select(Block.id, Block.key, Block.columns_key, Block.descriptions_key)
     files = files.filter_by(project_id=project.deleted_from_id or project.id)
     used = set(blocks.tolist())
     stored = {row.id: StoredBlock(*row[1:]) for row in session.execute(files) if row.id in used}
-    return Catalogue(images, blocks, first_rows, counts, stored)
+    return Catalogue(images, blocks, first_rows, counts, stored, table[4])
 
 
 def cell_ids(session: Session, catalogue: Catalogue, ordinals: Ints) -> list[int]:

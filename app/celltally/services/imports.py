@@ -18,7 +18,7 @@ from celltally.services import jobs
 from celltally.services.lookup import owned
 from celltally.services.names import clean_name
 
-UploadRole = Literal["image", "table", "labels", "plate_map", "masks", "nucleus_masks"]
+UploadRole = Literal["image", "table", "labels", "plate_map", "masks", "nucleus_masks", "model"]
 # failed: could not be read; unmatched: a point that became no label; skipped: no image;
 # duplicate: imported before; note: anything else worth knowing.
 NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
@@ -34,6 +34,7 @@ class ImportOptions(BaseModel, frozen=True):
     nucleus_masks: Path | None = None
     nucleus_channel: str | None = None  # a name, or a number from 1
     one_cell_per_image: bool = False
+    model: Path | None = None
     columns: dict[str, Role] = {}  # of a feature table, by heading; the others are recognised
 
 

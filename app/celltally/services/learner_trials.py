@@ -57,11 +57,14 @@ def start(session: Session, project: Project) -> Job:
     return jobs.enqueue(session, project, "compare")
 
 
-def save(session: Session, project: Project, labels: int, found: Mapping[str, Any]) -> None:
+def save(session: Session, project: Project, found: Mapping[str, Any]) -> None:
     """`found` has what `compute.comparing.trial` gave for each learner."""
     default = found["default"]["right"]
     trials = [asdict(_trial(name, each, default)) for name, each in found.items() if each]
-    session.get_one(Project, project.id).comparison = {"labels": labels, "trials": trials}
+    session.get_one(Project, project.id).comparison = {
+        "labels": found["default"]["labels"],
+        "trials": trials,
+    }
 
 
 def _trial(learner: str, found: Mapping[str, Any], default: Any) -> Trial:

@@ -88,7 +88,12 @@ def _remember(session: Session, project: Project, old: Stage, new: Stage | None)
         project_id=project.id,
         stage={name: getattr(old, name) for name in KEPT},
         into=new.name if new else None,
-        ties={**ties, "under": under, "positive": project.positive_id == old.id},
+        ties={
+            **ties,
+            "under": under,
+            "into": new and new.id,
+            "positive": project.positive_id == old.id,
+        },
     )
     session.add(change)
     session.flush()

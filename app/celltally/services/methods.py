@@ -114,6 +114,9 @@ def _model(results: Results) -> Iterator[str]:
         f"Unlabelled cells were classified by model {found.version}, which learned from "
         f"{counted(found.labels, 'label')}: {learner.removesuffix('.')}."
     )
+    if found.inherited:
+        source = results.project.inherited["source"]
+        yield f"{found.inherited:,} of those labels were of other images, and came from {source}."
     if any(view.name.startswith("pretrained") for view in found.views):
         yield "The pretrained views use ConvNeXt-Atto (Liu et al. 2022), trained on ImageNet-1k."
     if found.held_out.share is not None:

@@ -76,9 +76,13 @@ def download(
         images.need_pixels(project)
     if name is None:
         results = Results(session, folder, project)
+        if export.what == "model" and not results.model:
+            raise NotFoundError("There is no model yet. Label cells of at least two stages.")
         export = export.among(results.stage_names)
         return Download(f"{project.name}-{export.file_name}", exports.content(results, export))
     snapshot = finished(session, project, name)
+    if export.what == "model" and not snapshot.model_id:
+        raise NotFoundError("This snapshot was taken before there was a model.")
     export = export.among(snapshot.contents["stages"])
     file_name = f"{project.name}-{snapshot.name}-{export.file_name}"
     return Download(file_name, _stored(folder, snapshot, export))
@@ -90,7 +94,7 @@ def files(results: Results) -> list[tuple[str, Iterable[bytes]]]:
     made = [
         (quote(export.file_name, safe=""), exports.content(results, export))
         for export in exports.all_exports(results.stage_names)
-        if export.what != "features"
+        if export.what != "features" and (export.what != "model" or results.model)
     ]
     return [*made, (MEASURED, stored.dump_measured(parts))]
 

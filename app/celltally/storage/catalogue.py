@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.learning.learners import PRETRAINED
-from celltally.learning.lighting import lighting_names, lighting_of
+from celltally.learning.lighting import PIXEL_SIZE, lighting_names, lighting_of
 from celltally.storage.blocks import CELL_RECORD, StoredBlock
 from celltally.storage.folder import DataFolder
 
@@ -25,6 +25,7 @@ class Catalogue:
     first_rows: Ints
     counts: Ints
     stored: Mapping[int, StoredBlock]
+    pixel_sizes: NDArray[np.float64] | None = None  # NaN where unknown
 
     @cached_property
     def starts(self) -> Ints:
@@ -45,9 +46,9 @@ class Catalogue:
     def select(self, entries: NDArray[Any]) -> "Catalogue":
         blocks = self.blocks[entries]
         stored = {block: self.stored[block] for block in set(blocks.tolist())}
-        return Catalogue(
-            self.images[entries], blocks, self.first_rows[entries], self.counts[entries], stored
-        )
+        sizes = None if self.pixel_sizes is None else self.pixel_sizes[entries]
+        spans = self.first_rows[entries], self.counts[entries]
+        return Catalogue(self.images[entries], blocks, *spans, stored, sizes)
 
     def split(self, cells: int) -> list["Catalogue"]:
         """Parts of whole images, with about this many cells in each."""
@@ -74,7 +75,8 @@ class Catalogue:
         measured = self.columns(folder)
         described = (block.descriptions(folder) for block in self.stored.values() if pretrained)
         width = next((values.shape[1] for values in described if values is not None), 0)
-        return (*measured, *lighting_names(measured), *(f"{PRETRAINED}{n}" for n in range(width)))
+        imaging = (*lighting_names(measured), PIXEL_SIZE)
+        return (*measured, *imaging, *(f"{PRETRAINED}{n}" for n in range(width)))
 
     def features(
         self, folder: DataFolder, ordinals: Ints, columns: Sequence[str]
@@ -89,6 +91,8 @@ class Catalogue:
             values[wanted, :count] = offered.take(_places(names, plain), axis=1)
             described = block.descriptions(folder) if count < len(columns) else None
             values[wanted, count:] = np.nan if described is None else described[rows]
+        if PIXEL_SIZE in plain and self.pixel_sizes is not None:
+            values[:, plain.index(PIXEL_SIZE)] = self.pixel_sizes[self.locate(ordinals)[0]]
         return values
 
     def on_border(self, folder: DataFolder, ordinals: Ints) -> NDArray[np.bool_]:

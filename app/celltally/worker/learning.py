@@ -7,12 +7,23 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from celltally.compute.comparing import trial
+from celltally.compute.inheriting import Inheritance
 from celltally.compute.scoring import score
 from celltally.compute.training import Fitted, Lesson, curve, refit, train
 from celltally.db.tables import Model, ScoreFile
 from celltally.errors import ConflictError
 from celltally.learning.learners import LEARNERS
-from celltally.services import audits, images, jobs, labels, learner_trials, models, queue, stages
+from celltally.services import (
+    audits,
+    images,
+    jobs,
+    labels,
+    learner_trials,
+    model_files,
+    models,
+    queue,
+    stages,
+)
 from celltally.worker.describing import queue_describing
 from celltally.worker.run import Run
 from celltally.worker.sketching import sketching_due
@@ -40,7 +51,12 @@ def run_training(run: Run) -> None:
         elif not present.issuperset(trained.fitted.stage_ids):  # one was removed meanwhile
             return run.finish(session, jobs.enqueue(session, project, "train"))
         else:
-            facts = (lesson.learner, trained.key, len(lesson.labelled), trained.fitted.stage_ids)
+            facts = (
+                lesson.learner,
+                trained.key,
+                trained.report["labels"],
+                trained.fitted.stage_ids,
+            )
             models.add_model(session, project, *facts, trained.report)
             _last_fitted.clear()
             _last_fitted[trained.key] = trained.fitted
@@ -74,7 +90,7 @@ def run_comparing(run: Run) -> None:
     run.begin_step("Comparing the learners")
     found = dict(zip(LEARNERS, run.map(partial(trial, run.folder, lesson), LEARNERS), strict=True))
     with run.write() as session:
-        learner_trials.save(session, run.project(session), len(lesson.stages), found)
+        learner_trials.save(session, run.project(session), found)
         run.finish(session)
 
 
@@ -97,7 +113,10 @@ def _lesson(run: Run, session: Session) -> Lesson:
     listed, tree = stages.list_stages(session, project), models.stage_tree(session, project)
     # By place and not by id, which tells the history of the outlines.
     ordinals = catalogue.ordinals(people.images, people.positions)
-    order = np.argsort(ordinals)
+    order, inherited = (
+        np.argsort(ordinals),
+        model_files.inherited_stages(session, run.folder, project),
+    )
     return Lesson(
         catalogue=catalogue,
         labelled=ordinals[order],
@@ -107,10 +126,13 @@ def _lesson(run: Run, session: Session) -> Lesson:
         answered=images.ordinals(session, catalogue, labels.answered(project)),
         tree=tree,
         positive=project.positive_id or 0,
-        stage_missing=bool(stages.without_examples(listed, set(people.stages.tolist()))),
+        stage_missing=bool(
+            stages.without_examples(listed, {*people.stages.tolist(), *inherited.tolist()})
+        ),
         learner=project.learner,
         pretrained=run.site.settings.pretrained != "off" and project.learner == "default",
         thresholds=models.thresholds(project),
         recent_audits=audits.recent_promises(audits.outcomes(session, project), tree),
         seed=project.seed,
+        inherited=Inheritance(project.inherited_key, inherited) if project.inherited_key else None,
     )

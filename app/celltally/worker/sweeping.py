@@ -1,8 +1,9 @@
 """Remove the files and rows that nothing needs any more."""
 
 import time
+from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, exists, select, update
+from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.tables import (
@@ -29,12 +30,12 @@ WRITER_SECONDS = 24 * 3600  # a file that no row names may still be on its way t
 ABANDONED_SECONDS = 7 * 24 * 3600
 
 Dropped = list[tuple[Shelf, str | None]]
-KEYS: dict[Shelf, Select[str] | Select[str | None]] = {
+KEYS: dict[Shelf, Select[Any] | CompoundSelect[Any]] = {
     "uploads": select(Upload.key),
     "pixels": select(Image.pixels_key).distinct(),
     "blocks": select(Block.key),
     "descriptions": select(Block.descriptions_key),
-    "models": select(Model.key),
+    "models": select(Model.key).union(select(Project.inherited_key)),
     "scores": select(ScoreFile.key),
     "sketches": select(SketchFile.key),
     "snapshots": select(Snapshot.key),

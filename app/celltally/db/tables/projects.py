@@ -33,6 +33,9 @@ class Project(Base):
     working_point: Mapped[float] = mapped_column(default=0.5)  # the least score of a positive cell
     comparison: Mapped[dict[str, Any]] = mapped_column(default=dict)  # of the learners
     second_share: Mapped[float] = mapped_column(default=0.0)  # of the labels, to be given twice
+    # The rows of a model file that it learns from too, and see `services.model_files.adopt`.
+    inherited_key: Mapped[str | None]
+    inherited: Mapped[dict[str, Any]] = mapped_column(default=dict)
     seed: Mapped[int] = mapped_column(default=0)
     # The published model: every count and export comes from this one version. It has no foreign
     # key because models point back at projects.

@@ -126,6 +126,12 @@ def figure_png(send: Send, kind: Kind = "bars", stage: str | None = None) -> Res
     return send(Png, Export(kind, stage=stage, format="png"))
 
 
+@router.get("/model.celltally", response_class=Zip)
+def model_file(send: Send) -> Response:
+    """The model behind the counts, for another project's import."""
+    return send(Zip, Export("model"))
+
+
 @router.get("/masks.zip", response_class=Zip)
 def masks_zip(send: Send, nuclei: bool = False) -> Response:
     """A label image for each field: of the whole cells, or of their nuclei."""

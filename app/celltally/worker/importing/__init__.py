@@ -10,6 +10,7 @@ from celltally.services.tables import NOT_BOTH
 from celltally.worker.importing.cells import find_cells
 from celltally.worker.importing.channels import settle_channels
 from celltally.worker.importing.files import drop_unfinished, read_sources
+from celltally.worker.importing.model_files import adopt_model, compare_with_model, model_among
 from celltally.worker.importing.plate_maps import lay_out
 from celltally.worker.importing.plates import name_plate, separate_plates
 from celltally.worker.importing.points import import_points
@@ -34,10 +35,13 @@ def run_import(run: Run) -> None:
     drop_unfinished(run, keep=request.id)
     run.begin_step("Listing files")
     sources = list_sources(run.folder, options, uploads)
-    if not sources:
+    has_model = model_among(run, options, uploads) is not None
+    if not (sources or (has_model and not options.paths)):
         raise InputError(NOTHING)
+    options = adopt_model(run, options, uploads)
     _import_images(run, request.id, sources, options)
     _import_tables(run, request.id, sources, options)
+    compare_with_model(run, request.id, every_image=has_model)
     lay_out(run, request.id, sources, options.plate)
     for file in sources.labels:
         import_points(run, request.id, file)

@@ -15,20 +15,24 @@ from celltally.services.imports import Note
 from celltally.services.names import folded
 from celltally.worker.run import Run
 
+LARGEST_CROP = 3  # times the side of a model's own
+
 
 def settle_channels(run: Run, import_id: int, nucleus_channel: str | None) -> None:
     """The first import's commonest channels become the project's; other images are refused."""
     with run.write() as session:
         project = run.project(session)
         new = session.scalars(select(Image).filter_by(import_id=import_id, block_id=None)).all()
-        if new and not session.scalar(select(Image.id).where(in_project(project)).limit(1)):
+        settled = session.scalar(select(Image.id).where(in_project(project)).limit(1))
+        if new and not (settled or project.inherited_key):
             layouts = Counter(tuple(image.channels) for image in new)
             project.channels, project.segmentation = list(layouts.most_common(1)[0][0]), {}
         if nucleus_channel and project.channels:
             _choose(session, project, channel_index(project.channels, nucleus_channel))
         for image in new:
-            if not channels_fit(image.channels, project.channels):
-                _refuse(session, project, image)
+            if cause := _misfit(project, image):
+                imports.add_notes(session, import_id, [Note("failed", image.name, cause)])
+                session.delete(image)
 
 
 def _choose(session: Session, project: Project, channel: int) -> None:
@@ -47,10 +51,18 @@ def channel_index(channels: Sequence[str], wanted: str) -> int:
     return index
 
 
-def _refuse(session: Session, project: Project, image: Image) -> None:
-    cause = (
-        f"Its channels ({', '.join(image.channels)}) are not the project's "
-        f"({', '.join(project.channels)}). Import it into another project."
-    )
-    imports.add_notes(session, image.import_id, [Note("failed", image.name, cause)])
-    session.delete(image)
+def _misfit(project: Project, image: Image) -> str | None:
+    model = project.inherited if project.inherited_key else {}
+    known = len(image.channels) in model.get("channels", [len(image.channels)])
+    if not (known and channels_fit(image.channels, project.channels)):
+        owner = "model" if model else "project"
+        return (
+            f"Its channels ({', '.join(image.channels)}) are not the {owner}'s "
+            f"({', '.join(project.channels)}). Import it into another project."
+        )
+    side = model.get("crop_side")
+    if side and max(image.width, image.height) > LARGEST_CROP * side:
+        return (
+            f"The model is for crops of one cell, at most {side} pixels wide. This is far larger."
+        )
+    return None
