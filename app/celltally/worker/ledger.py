@@ -7,13 +7,18 @@ import time
 import uuid
 from collections.abc import Collection
 
-from sqlalchemy import Select, exists, select, update
+from sqlalchemy import Select, bindparam, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.tables import Job, Project
 
 CLAIM_SECONDS = 6
 MOST_FAILURES = 3
+# The lanes that may have a job to claim.
+STIRRING = select(Job.lane.distinct()).where(
+    ((Job.state == "waiting") & (Job.not_before <= bindparam("now")))
+    | ((Job.state == "running") & (Job.claimed_until < bindparam("now")))
+)
 
 
 def claimable(lane: str, project_id: int | None) -> Select[Job]:

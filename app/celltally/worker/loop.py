@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Self
 from celltally.db.tables import Job
 from celltally.errors import CelltallyError
 from celltally.services.installation import Installation
+from celltally.services.jobs import LANES
 from celltally.worker import ledger
 from celltally.worker.describing import run_describing
 from celltally.worker.freezing import run_freezing
@@ -50,13 +52,11 @@ class Worker:
         niceness, workers = (4 if project_id is None else 0), site.settings.workers
         self._training, self._bulk = Processes(1), Processes(workers, niceness)
         self._spare = Processes(workers, 2 * niceness)
+        executors = {"train": self._training, "describe": self._spare, "snapshot": self._spare}
+        self._called = {lane: threading.Event() for lane in LANES.values()}
         duties = [
-            (POLL_SECONDS, partial(self._work, "images", self._bulk)),
-            (POLL_SECONDS, partial(self._work, "train", self._training)),
-            (POLL_SECONDS, partial(self._work, "score", self._bulk)),
-            (POLL_SECONDS, partial(self._work, "sketch", self._bulk)),
-            (POLL_SECONDS, partial(self._work, "describe", self._spare)),
-            (POLL_SECONDS, partial(self._work, "snapshot", self._spare)),
+            *((0, partial(self._work, n, executors.get(n, self._bulk))) for n in self._called),
+            (POLL_SECONDS, self._call_lanes),
             (ledger.CLAIM_SECONDS / 6, self._renew_claims),
             (SWEEP_SECONDS, partial(sweep, site)),
         ]
@@ -69,6 +69,8 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
+        for called in self._called.values():
+            called.set()
         for run in list(self._runs.values()):
             run.stopped.set()
         for thread in self._threads:
@@ -85,7 +87,15 @@ class Worker:
                 log.exception("The worker hit an error and will try again.")
                 self._stopping.wait(max(seconds, 2))
 
+    def _call_lanes(self) -> None:
+        """One light query for all of them, since it shares the interpreter with the server."""
+        with self._site.database.read() as session:
+            for lane in session.connection().scalars(ledger.STIRRING, {"now": time.time()}):
+                self._called[lane].set()
+
     def _work(self, lane: str, executor: Processes) -> None:
+        self._called[lane].wait()
+        self._called[lane].clear()
         while not self._stopping.is_set() and (job := self._claim(lane)):
             run = self._runs[lane] = Run(self._site, job, executor)
             if self._stopping.is_set():
