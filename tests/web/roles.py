@@ -23,6 +23,7 @@ POST /join/{secret}/accept /password /tokens /tokens/{token_id}/revoke
 VIEWERS = """
 GET API API/cells API/cells.csv API/cells/{cell_id}/crop.png API/cells/{cell_id}/field.png
 GET API/cells/{cell_id}/history API/channels API/comparisons.csv API/counts API/counts.csv
+GET API/counts-over-time API/counts-over-time.csv API/time-points
 GET API/curves.csv API/deleted-images API/examples API/exclusions.csv API/features.csv
 GET API/figure.png API/figure.svg API/findings API/guide API/history.csv API/images
 GET API/images/{image_id}/cells API/images/{image_id}/picture.png API/images/{image_id}/polygons

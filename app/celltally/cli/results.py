@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 TABLES = (
     "cells",
     "counts",
+    "counts-over-time",
     "features",
     "labels",
     "history",
@@ -29,7 +30,13 @@ TABLES = (
     "z-prime",
     "exclusions",
 )
-FIGURES = ("bars", "replicates", "heatmap", "doses")
+FIGURES = ("bars", "replicates", "heatmap", "doses", "time")
+time_option = click.option(
+    "--time",
+    type=int,
+    metavar="N",
+    help="The time point, from 1. Default: the last that has the most wells.",
+)
 
 
 @click.command()
@@ -48,13 +55,22 @@ FIGURES = ("bars", "replicates", "heatmap", "doses")
 )
 @click.option("--stage", help="Of a figure. Default: the first; for a heatmap, the cell number.")
 @click.option("--snapshot", metavar="NAME", help="Take it from this snapshot.")
-def export(name: str, what: str, out: str, by: By, stage: str | None, snapshot: str | None) -> None:
+@time_option
+def export(
+    name: str,
+    what: str,
+    out: str,
+    by: By,
+    stage: str | None,
+    snapshot: str | None,
+    time: int | None,
+) -> None:
     """Write a table as CSV, a figure as SVG or PNG, the workbook, the report or the masks."""
     from celltally.cli.site import open_site
     from celltally.services import projects, snapshots
     from celltally.services.exports import Export
 
-    wanted = Export(what, by, stage, _figure_format(out) if what in FIGURES else "svg")
+    wanted = Export(what, by, stage, _figure_format(out) if what in FIGURES else "svg", time=time)
     site = open_site()
     with site.database.read() as session:
         project = projects.get_project(session, name)
@@ -88,7 +104,8 @@ def _unpack(pieces: Iterable[bytes], folder: str) -> None:
 @click.command()
 @click.argument("name", metavar="PROJECT")
 @click.argument("title", metavar="NAME")
-def snapshot(name: str, title: str) -> None:
+@time_option
+def snapshot(name: str, title: str, time: int | None) -> None:
     """Keep PROJECT's results as they are now, for `export --snapshot NAME`."""
     from celltally.cli.site import open_site, wait_for
     from celltally.services import projects, snapshots
@@ -97,7 +114,7 @@ def snapshot(name: str, title: str) -> None:
     site = open_site()
     with site.database.write() as session:
         project = projects.get_project(session, name)
-        asked = snapshots.ask(session, project, title)
+        asked = snapshots.ask(session, project, title, time)
     with Worker(site, project.id):
         try:
             wait_for(site, asked.job_id)
@@ -126,10 +143,10 @@ def _whole_or_not_at_all(out: str) -> Iterator[str]:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def inspect(file: Path, as_json: bool) -> None:
     """Show what an image file holds."""
-    from celltally.formats.images import inspect_file
+    from celltally.formats.fields import inspect_source
 
     try:
-        facts = inspect_file(file)
+        facts = inspect_source(file)
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from error
     lines = (f"{name}: {value}" for name, value in facts.items())

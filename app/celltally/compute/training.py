@@ -38,6 +38,7 @@ class Lesson:
     labelled: Ints
     cell_ids: Ints
     stages: Ints
+    groups: Ints  # that are held out together: an image, or a position's time points
     picked: NDArray[np.bool_]
     answered: Ints  # every cell that someone has labelled or passed over
     tree: StageTree
@@ -177,7 +178,7 @@ def _training_set(
         names=columns,
         features=lesson.catalogue.features(folder, lesson.labelled, columns),
         stages=lesson.stages,
-        images=lesson.catalogue.locate(lesson.labelled)[0],
+        images=lesson.groups,
         unlabelled=unlabelled,
         accept=lesson.thresholds.accept,
         seed=lesson.seed,

@@ -75,7 +75,7 @@ def stacked_bars(
     """`shares` is groups × stages."""
     from matplotlib.collections import PolyCollection
 
-    names = [_wrapped(stage.name, 40) for stage in stages]
+    names = [wrapped(stage.name, 40) for stage in stages]
     columns = max(1, min(len(stages), 90 // (max(map(len, names)) + 8)))
     axes = _rows(figure, groups, 0.3 * -(-len(stages) // columns))
     ends, handles = np.cumsum(shares, axis=1), []
@@ -105,7 +105,7 @@ def replicate_points(
         for n, share in enumerate(e.replicates)
     ]
     _dots(axes, points, stage.colour)
-    axes.set(xlabel="Share of the cells", title=_wrapped(stage.name, 50))
+    axes.set(xlabel="Share of the cells", title=wrapped(stage.name, 50))
     axes.set_xlim(0, min(1.0, max(axes.get_xlim()[1], 0.01)))
     axes.grid(axis="x")
 
@@ -116,11 +116,11 @@ def plate_heatmap(figure: Figure, plates: Sequence[Plate], stage: Series | None)
 
     top = max((v for plate in plates for v in plate.values.values() if v), default=1)
     abreast = 1 if len(plates) <= 2 else 2
-    panels = _panels(figure, len(plates), abreast, 0.62)
+    panels = panel_grid(figure, len(plates), abreast, 0.62)
     for axes, plate in zip(panels, plates, strict=True):
         mesh = _wells(axes, plate, top, step=-(-plate.shape[1] * abreast // 24))
     bar = figure.colorbar(mesh, ax=panels, shrink=min(0.8, 3.5 / figure.get_figheight()))
-    bar.set_label(f"Share of {_wrapped(stage.name, 40)}" if stage else "Cells")
+    bar.set_label(f"Share of {wrapped(stage.name, 40)}" if stage else "Cells")
     if stage:
         bar.formatter = PercentFormatter(1)
     else:
@@ -130,7 +130,7 @@ def plate_heatmap(figure: Figure, plates: Sequence[Plate], stage: Series | None)
 def dose_curves(figure: Figure, curves: Sequence[Curve], stage: Series) -> None:
     from matplotlib.ticker import NullFormatter, PercentFormatter
 
-    panels = _panels(figure, len(curves), *((1, 0.5) if len(curves) == 1 else (2, 0.85)))
+    panels = panel_grid(figure, len(curves), *((1, 0.5) if len(curves) == 1 else (2, 0.85)))
     for axes, curve in zip(panels, curves, strict=True):
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
@@ -149,9 +149,9 @@ def _curve(axes: Axes, curve: Curve, stage: Series) -> None:
     if curve.ec50:
         axes.axvspan(*curve.ec50[1:], color=PALE, alpha=0.6, lw=0, zorder=0)
         axes.axvline(curve.ec50[0], color=INK, lw=0.8, ls="--")
-    axes.set_title("\n".join(_wrapped(line, 46) for line in curve.title.splitlines()), size=9)
-    axes.set_xlabel(_wrapped(f"Dose ({curve.unit})" if curve.unit else "Dose", 40))
-    axes.set_ylabel(f"Share of {_wrapped(stage.name, 30)}")
+    axes.set_title("\n".join(wrapped(line, 46) for line in curve.title.splitlines()), size=9)
+    axes.set_xlabel(wrapped(f"Dose ({curve.unit})" if curve.unit else "Dose", 40))
+    axes.set_ylabel(f"Share of {wrapped(stage.name, 30)}")
     axes.set_ylim(0, min(1.0, max(axes.get_ylim()[1], 0.01)))
 
 
@@ -175,7 +175,7 @@ def _wells(axes: Axes, plate: Plate, top: float, step: int) -> Any:
     axes.set_yticks(down, map(row_name, down), size=7)
     axes.set(xlim=(0.5, columns + 0.5), ylim=(rows + 0.5, 0.5), aspect=1, frame_on=False)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
-    axes.set_title(_wrapped(plate.name, 40))
+    axes.set_title(wrapped(plate.name, 40))
     return draw(shown, array=list(shown.values()), cmap="viridis", clim=(0, top))
 
 
@@ -183,7 +183,7 @@ def _rows(figure: Figure, groups: Sequence[Group], headroom: float) -> Axes:
     """A row for each group, with its number of cells: a toxic dose changes the denominator."""
     from matplotlib.ticker import PercentFormatter
 
-    names = [_wrapped(group.name, 34) for group in groups]
+    names = [wrapped(group.name, 34) for group in groups]
     pitch = 0.12 + 0.16 * max(name.count("\n") + 1 for name in names)
     figure.set_size_inches(WIDTH, 1.1 + headroom + pitch * len(groups))
     axes = figure.add_subplot(ylim=(len(groups) - 0.5, -0.5))
@@ -196,7 +196,7 @@ def _rows(figure: Figure, groups: Sequence[Group], headroom: float) -> Axes:
     return axes
 
 
-def _panels(figure: Figure, count: int, columns: int, aspect: float) -> list[Axes]:
+def panel_grid(figure: Figure, count: int, columns: int, aspect: float) -> list[Axes]:
     rows = -(-count // columns)
     figure.set_size_inches(WIDTH, 0.4 + rows * aspect * WIDTH / columns)
     grid = figure.add_gridspec(rows, columns)
@@ -218,5 +218,5 @@ def _ink_on(colour: str) -> str:
     return "black" if np.dot(to_rgb(colour), (0.299, 0.587, 0.114)) > 0.5 else "white"
 
 
-def _wrapped(text: str, width: int) -> str:
+def wrapped(text: str, width: int) -> str:
     return textwrap.fill(writable(text), width, max_lines=4, placeholder="…")

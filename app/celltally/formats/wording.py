@@ -22,6 +22,16 @@ def threshold(fraction: float) -> str:
     return f"{100 * fraction:g}%"
 
 
+def time_unit(seconds: float) -> tuple[str, int]:
+    """The unit in which to give this time, and its seconds."""
+    return ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
+
+
+def duration(seconds: float) -> str:
+    unit, size = time_unit(seconds)
+    return f"{significant(seconds / size)} {unit}"
+
+
 def significant(value: float) -> str:
     """Three digits: 1234.5 is 1230."""
     return f"{float(f'{value:.3g}'):g}"

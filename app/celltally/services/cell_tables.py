@@ -16,7 +16,7 @@ from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.formats.csv_text import Table, csv_lines, csv_pieces
 from celltally.formats.decimals import seven_decimals, texts, two_decimals
 from celltally.learning.thresholds import SOURCES
-from celltally.services import history
+from celltally.services import history, timeline
 from celltally.services.cells import CellReader, Part
 from celltally.services.images import in_project
 from celltally.services.layout_columns import LayoutColumns
@@ -37,7 +37,8 @@ LAYOUT_COLUMNS = ("compound", "dose", "unit", "role", "replicate", "excluded")
 def cells_csv(session: Session, folder: DataFolder, project: Project) -> Iterator[str]:
     """Cells on the border are left out if the project says so. Excluded ones carry the reason."""
     layout = LayoutColumns(session, project)
-    further = (*LAYOUT_COLUMNS, *layout.others)
+    when = timeline.COLUMNS if timeline.has_several(session, project) else ()
+    further = (*LAYOUT_COLUMNS, *when, *layout.others)
     reader, lines = (
         CellReader(session, folder, project),
         _CellLines(session, project, layout, further),
@@ -115,7 +116,7 @@ class _CellLines:
         self._further = further
         names = session.execute(select(Stage.id, Stage.name).filter_by(project_id=project.id))
         self.stages = {NO_STAGE: "", **{id_: _quoted([name]) for id_, name in names}}
-        self._samples: dict[tuple[int | None, str | None], tuple[str, str]] = {}
+        self._samples: dict[tuple[object, ...], tuple[str, str]] = {}
 
     def of(self, part: Part, *more: NDArray[Any]) -> list[str]:
         per_image = np.array(self._images(part.catalogue), object)
@@ -133,20 +134,21 @@ class _CellLines:
 
     def _images(self, part: Catalogue) -> list[tuple[str, str, str]]:
         within = Image.id.between(int(part.images[0]), int(part.images[-1]))
-        query = select(Image.name, Image.sample_id, Image.excluded).order_by(Image.id)
-        rows = self._session.execute(query.where(in_project(self._project), within))
-        return [
-            (f",{_quoted([name])},", *self._sample(sample, reason)) for name, sample, reason in rows
-        ]
+        query = select(Image.name, Image.sample_id, Image.excluded, Image.time_point, Image.seconds)
+        query = query.where(in_project(self._project), within).order_by(Image.id)
+        rows = self._session.execute(query)
+        return [(f",{_quoted([name])},", *self._sample(*facts)) for name, *facts in rows]
 
-    def _sample(self, sample_id: int | None, reason: str | None) -> tuple[str, str]:
+    def _sample(
+        self, sample_id: int | None, reason: str | None, point: int, seconds: float | None
+    ) -> tuple[str, str]:
         """What stands in the middle of its cells' lines, and at their end."""
-        if (sample_id, reason) not in self._samples:
-            facts = self._layout.of(sample_id, reason)
+        if (key := (sample_id, reason, point, seconds)) not in self._samples:
+            facts = self._layout.of(sample_id, reason) | timeline.facts(point, seconds)
             place = _quoted([facts.get(name) for name in ("well", "treatment", "plate")])
             rest = f",{_quoted([facts.get(n) for n in self._further])}" if self._further else ""
-            self._samples[sample_id, reason] = f",{place},", rest
-        return self._samples[sample_id, reason]
+            self._samples[key] = f",{place},", rest
+        return self._samples[key]
 
 
 def _quoted(values: Sequence[object]) -> str:

@@ -19,6 +19,7 @@ from celltally.learning.thresholds import SOURCES
 from celltally.services import evidence, labels, models, samples, stages
 from celltally.services.images import in_project
 from celltally.services.positives import Caller
+from celltally.services.timeline import Timeline, TimePoint
 from celltally.statistics.evidence import Evidence
 from celltally.statistics.shares import Reading, Shares, Tallies, imaged_shares
 from celltally.storage.catalogue import Ints
@@ -63,6 +64,17 @@ class Census:
     basis: evidence.Basis | None
     evidence: Evidence | None
     reading: Reading
+    timeline: Timeline
+    time: int | None = None  # the time point that is counted
+
+    @property
+    def time_point(self) -> TimePoint | None:
+        """That is counted, if the project has several."""
+        return self.timeline.points[self.time] if self.time and self.timeline.several else None
+
+    def throughout(self) -> "Census":
+        """Of every time point: to tell which images a group has, and never for its share."""
+        return replace(self, time=None)
 
     def table(self, group_of: Ints, groups: int) -> Ints:
         """Groups × stages, then one for "no stage" × sources."""
@@ -94,22 +106,33 @@ class Census:
         reason: str | None = image.excluded or (sample.excluded if sample else None)
         return reason
 
+    def present(self) -> NDArray[np.bool_]:
+        """The images of the time point, excluded or not."""
+        return np.asarray((self.timeline.numbers == self.time) | (self.time is None))
+
     def included(self) -> NDArray[np.bool_]:
-        return np.array([self.exclusion(image) is None for image in self.images], bool)
+        return self.timeline.kept & self.present()
 
 
-def census(session: Session, folder: DataFolder, project: Project) -> Census:
+def census(
+    session: Session, folder: DataFolder, project: Project, time: int | None = None
+) -> Census:
     """For a session that reads. It sees one state, so the census is taken once for it."""
     key = ("census", project.id)
     if key not in session.info:
         session.info[key] = _take(session, folder, project)
     taken: Census = session.info[key]
-    return taken
+    return replace(taken, time=taken.timeline.chosen(time))
 
 
 def _take(session: Session, folder: DataFolder, project: Project) -> Census:
     facts = (Image.id, Image.name, Image.sample_id, Image.excluded, Image.border_count)
-    images = session.execute(select(*facts).where(in_project(project)).order_by(Image.id)).all()
+    when = (Image.time_point, Image.seconds)
+    images = session.execute(
+        select(*facts, *when).where(in_project(project)).order_by(Image.id)
+    ).all()
+    known = samples.by_id(session, project)
+    timeline = _timeline(images, known)
     listed, people = stages.list_stages(session, project), labels.labelled(session, project)
     place_of = _column_lookup([*(stage.id for stage in listed), NO_STAGE])
     column_of, tree = place_of * len(SOURCES), models.stage_tree(session, project)
@@ -133,8 +156,8 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
     said = replace(calls, stages=people.stages, sources=np.full(len(at), HUMAN))
     return Census(
         images=images,
-        sample_ids=np.array([image.sample_id or 0 for image in images], np.int64),
-        samples=samples.by_id(session, project),
+        sample_ids=timeline.sample_ids,
+        samples=known,
         stages=listed,
         sources=Counted.join(
             (scored["entry"], column_of[scored["stage"]] + scored["source"], scored["count"]),
@@ -166,7 +189,18 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
         basis=basis,
         evidence=basis.evidence() if basis else None,
         reading=_reading(listed, place_of[basis.stage_ids if basis else []], place_of[coarse]),
+        timeline=timeline,
     )
+
+
+def _timeline(images: Sequence[Any], known: dict[int, Sample]) -> Timeline:
+    barred = {id_ for id_, sample in known.items() if sample.excluded}
+    rows = [
+        (point + 1, seconds, sample or 0, not reason and sample not in barred)
+        for _, _, sample, reason, _, point, seconds in images
+    ]
+    numbers, seconds, sample_ids, kept = np.array(rows, float).reshape(-1, 4).T
+    return Timeline(numbers.astype(np.int64), seconds, sample_ids.astype(np.int64), kept > 0)
 
 
 def _reading(listed: Sequence[Stage], predicted: Ints, coarse: Ints) -> Reading:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -108,9 +108,19 @@ class Counts:
         return shares
 
 
-def count(session: Session, folder: DataFolder, project: Project, by: By) -> Counts:
+def count(
+    session: Session, folder: DataFolder, project: Project, by: By, time: int | None = None
+) -> Counts:
+    """At one time point. Only the counts by image have them all, as an image is of one."""
+    counted = grouping(census(session, folder, project, time), project, by)
+    if by != "treatment":
+        return counted
+    treatments = replicates.treatments(session, folder, project, time)
+    return replace(counted, treatments=dict(enumerate(treatments)))
+
+
+def grouping(taken: Census, project: Project, by: By) -> Counts:
     """What is excluded is listed at its own level, and left out of those above."""
-    taken = census(session, folder, project)
     match by:
         case "project":
             return Counts(taken, [project.name], [None], np.where(taken.included(), 0, LEFT_OUT))
@@ -121,14 +131,16 @@ def count(session: Session, folder: DataFolder, project: Project, by: By) -> Cou
         case "well":
             return _by_well(taken)
         case "treatment":
-            return _by_treatment(taken, replicates.treatments(session, folder, project))
+            return _by_treatment(taken, replicates.members(taken))
 
 
 def _by_well(taken: Census) -> Counts:
-    used = (taken.samples[id_] for id_ in np.unique(taken.sample_ids).tolist() if id_)
+    present = taken.present()
+    used = (taken.samples[id_] for id_ in np.unique(taken.sample_ids[present]).tolist() if id_)
     wells = sorted((s for s in used if s.well), key=lambda s: (s.plate, len(s.well or ""), s.well))
     place = {sample.id: index for index, sample in enumerate(wells)}
     group_of = np.array([place.get(id_, len(wells)) for id_ in taken.sample_ids.tolist()], np.int64)
+    group_of[~present] = LEFT_OUT
     names: list[str] = [samples.well_name(sample) or "" for sample in wells]
     ids: list[int | None] = [*place]
     if len(wells) in group_of:
@@ -138,11 +150,11 @@ def _by_well(taken: Census) -> Counts:
     return Counts(taken, names, ids, group_of, dict(enumerate(well.excluded for well in wells)))
 
 
-def _by_treatment(taken: Census, treatments: Sequence[Treatment]) -> Counts:
-    place = {id_: index for index, each in enumerate(treatments) for id_ in each.sample_ids}
+def _by_treatment(taken: Census, treatments: Mapping[str, Sequence[int]]) -> Counts:
+    place = {id_: index for index, ids in enumerate(treatments.values()) for id_ in ids}
     group_of = np.array(
         [place.get(id_, len(treatments)) for id_ in taken.sample_ids.tolist()], np.int64
     )
     group_of[~taken.included()] = LEFT_OUT
-    names = [each.name for each in treatments] + ["(no treatment)"] * (len(treatments) in group_of)
-    return Counts(taken, names, [None] * len(names), group_of, {}, dict(enumerate(treatments)))
+    names = [*treatments] + ["(no treatment)"] * (len(treatments) in group_of)
+    return Counts(taken, names, [None] * len(names), group_of)

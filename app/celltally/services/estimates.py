@@ -25,9 +25,13 @@ class Precision:
 
 
 def precision(
-    session: Session, folder: DataFolder, project: Project, half_width: float
+    session: Session,
+    folder: DataFolder,
+    project: Project,
+    half_width: float,
+    time: int | None = None,
 ) -> Precision:
-    taken = census(session, folder, project)
+    taken = census(session, folder, project, time)
     tallies, basis = taken.tallies(np.where(taken.included(), 0, LEFT_OUT), 1), taken.basis
 
     bins = slice(len(basis.bins) if basis else 0)  # the others hold cells with coarse labels

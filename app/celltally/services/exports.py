@@ -21,6 +21,7 @@ TABLES = {
     "z-prime": result_tables.z_prime,
     "exclusions": result_tables.exclusions,
 }
+GROUPED = {"counts": result_tables.counts, "counts-over-time": result_tables.counts_over_time}
 SUFFIXES = {"workbook": "xlsx", "report": "html", "masks": "zip", "nucleus-masks": "zip"}
 
 
@@ -30,13 +31,14 @@ class Export:
     by: By = "project"  # of counts
     stage: str | None = None  # of a figure
     format: Format = "svg"
+    time: int | None = None  # the time point of counts, findings and figures; None for the default
 
     @property
     def file_name(self) -> str:
         if self.what == "model":
             return "model.celltally"
-        if self.what == "counts":
-            return f"counts-by-{self.by}.csv"
+        if self.what in GROUPED:
+            return f"{self.what}-by-{self.by}.csv"
         if self.what in FIGURES:
             return f"{self.what}{f'-{self.stage}' if self.stage else ''}.{self.format}"
         return f"{self.what}.{SUFFIXES.get(self.what, 'csv')}"
@@ -52,10 +54,10 @@ class Export:
 
 
 def all_exports(stages: Sequence[str]) -> list[Export]:
-    drawn = [("bars", None), ("heatmap", None)]
+    drawn = [("bars", None), ("heatmap", None), ("time", None)]
     drawn += [(kind, stage) for kind in figures.OF_A_STAGE for stage in stages]  # type: ignore[misc]
     return [
-        *(Export("counts", by) for by in get_args(By)),
+        *(Export(what, by) for what in GROUPED for by in get_args(By)),
         *(Export(kind, stage=stage, format=f) for kind, stage in drawn for f in get_args(Format)),
         *map(Export, (*TABLES, "cells", "labels", "history", "model", "features", *SUFFIXES)),
     ]
@@ -87,8 +89,9 @@ def _csv(results: Results, export: Export) -> Iterator[str]:
         ),
         "labels": lambda: cell_tables.labels_csv(session, project),
         "history": lambda: cell_tables.history_csv(session, project),
-        "counts": lambda: csv_pieces(result_tables.counts(results, export.by)),
     }
+    if export.what in GROUPED:
+        return csv_pieces(GROUPED[export.what](results, export.by))
     if export.what in TABLES:
         return csv_pieces(TABLES[export.what](results))
     return makers[export.what]()

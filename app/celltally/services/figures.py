@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from celltally.formats import figures
+from celltally.formats import figures, time_figure
 from celltally.formats.figure_files import Drawing, Format, figure_file
 from celltally.formats.wells import plate_shape, position
 from celltally.formats.wording import counted, significant
@@ -15,7 +15,7 @@ from celltally.services.dose_curves import DoseCurve
 from celltally.services.results import Results
 from celltally.services.well_counts import Well
 
-Kind = Literal["bars", "replicates", "heatmap", "doses"]
+Kind = Literal["bars", "replicates", "heatmap", "doses", "time"]
 OF_A_STAGE = ("replicates", "heatmap", "doses")
 Plan = tuple[Drawing, str] | str  # with its footnote; or why there is nothing to draw
 NO_STAGES = "No cell has a stage yet."
@@ -26,7 +26,7 @@ def figure(results: Results, kind: str, stage: str | None, format_: Format) -> b
     if (kind, stage, format_) not in results.drawn:
         plan = _plan(results, kind, stage)
         draw, note = (partial(figures.message, text=plan), "") if isinstance(plan, str) else plan
-        footnote = "\n".join(filter(None, [note, *methods.cautions(results)]))
+        footnote = "\n".join(filter(None, [note, *methods.cautions(results, kind == "time")]))
         results.drawn[kind, stage, format_] = figure_file(draw, format_, footnote)
     return results.drawn[kind, stage, format_]
 
@@ -36,6 +36,8 @@ def has_content(results: Results, kind: str, stage: str | None) -> bool:
 
 
 def _plan(results: Results, kind: str, stage: str | None) -> Plan:
+    if kind == "time":
+        return _time(results)
     if stage is None and kind == "heatmap":
         return _heatmap(results, None)
     if results.overall[0].fraction is None:
@@ -126,6 +128,22 @@ def _curve(curve: DoseCurve) -> figures.Curve:
     title = f"{name}\nEC50 {ec50} {unit} ({low} to {high})"
     line = list(zip(doses.tolist(), fit.at(doses).tolist(), strict=True))
     return figures.Curve(title, unit, points, baseline, line, (fit.ec50, fit.low, fit.high))
+
+
+def _time(results: Results) -> Plan:
+    if not results.time_point:
+        return "The images are all of one time point."
+    (title, places), courses = results.timeline.axis(), results.courses
+    panels = [
+        time_figure.Panel(stage.name, True, [c.shares(column, places) for c in courses])
+        for column, stage in enumerate(results.stages)
+        if not stage.built_in and any(course.known(column) for course in courses)
+    ]
+    panels.append(time_figure.Panel("Cells per image", False, [c.cells(places) for c in courses]))
+    note = "Each time point is counted by itself."
+    if len(courses) <= len(time_figure.COLOURS):
+        note += " Shaded: its 95% interval, which with one replicate is for the imaged cells only."
+    return partial(time_figure.over_time, panels=panels, time_title=title), note
 
 
 def _groups(results: Results) -> list[figures.Group]:

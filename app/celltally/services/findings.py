@@ -76,12 +76,16 @@ class Experiment:
         return "treated" if all(controls) else None
 
 
-def findings(session: Session, folder: DataFolder, project: Project) -> Findings:
-    return experiment(session, folder, project).findings()
+def findings(
+    session: Session, folder: DataFolder, project: Project, time: int | None = None
+) -> Findings:
+    return experiment(session, folder, project, time).findings()
 
 
-def experiment(session: Session, folder: DataFolder, project: Project) -> Experiment:
-    by_well = counts.count(session, folder, project, "well")
-    treatments = [t for t in replicates.treatments(session, folder, project) if t.replicates]
+def experiment(
+    session: Session, folder: DataFolder, project: Project, time: int | None
+) -> Experiment:
+    by_well = counts.count(session, folder, project, "well", time)
+    treatments = [t for t in replicates.treatments(session, folder, project, time) if t.replicates]
     unstaged = by_well.census.table(np.where(by_well.census.included(), 0, LEFT_OUT), 1)[0, -1]
     return Experiment(by_well.stages, treatments, wells_of(by_well), not unstaged.any())

@@ -12,6 +12,7 @@ from celltally.errors import InputError, NotFoundError
 from celltally.learning.thresholds import SOURCES
 from celltally.services import counts, images, labels, models, quality, stages
 from celltally.services.cells import CellReader, CellRow
+from celltally.services.census import Census, census
 from celltally.services.likeness import Likeness, between
 from celltally.services.names import folded
 from celltally.services.positives import Caller
@@ -33,6 +34,7 @@ class Filter:
     treatment: str | None = None
     well: str | None = None
     image: str | None = None
+    time: int | None = None  # a time point; with none, the cells of them all
     labeller: str | None = None  # whose label stands
     called_positive: bool = False  # whatever the stage
     like: int | None = None  # only the cells most like this one
@@ -157,13 +159,19 @@ class Gallery:
             "well": self._wanted.well,
             "image": self._wanted.image,
         }
-        if members := [self._members(by, name) for by, name in named.items() if name]:
+        members = [self._members(by, name) for by, name in named.items() if name]
+        if members or self._wanted.time is not None:
+            members.append(self._census().present() if members else self._census().included())
             return np.asarray(np.all(members, axis=0))
         excluded = quality.exclusions(self._session, self._project)
         return ~np.isin(self._catalogue.images, list(excluded))
 
+    def _census(self) -> Census:
+        taken = census(self._session, self._folder, self._project, self._wanted.time)
+        return taken.throughout() if self._wanted.time is None else taken
+
     def _members(self, by: counts.By, name: str) -> Mask:
-        counted = counts.count(self._session, self._folder, self._project, by)
+        counted = counts.grouping(self._census(), self._project, by)
         if name not in counted.groups:
             raise NotFoundError(f"The counts have no {by} named “{name}”.")
         return np.asarray(counted.group_of == counted.groups.index(name))

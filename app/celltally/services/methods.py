@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from celltally.db.tables import Cell, Image, ImageSet, Label, Vote
 from celltally.formats.wording import counted, percent
-from celltally.services import jobs, labels, positives
+from celltally.services import jobs, labels, positives, timeline
 from celltally.services.images import in_project
 from celltally.services.results import Results
 from celltally.statistics.proportions import Proportion
@@ -42,10 +42,13 @@ def provenance(results: Results) -> dict[str, str]:
     }
 
 
-def cautions(results: Results) -> Iterator[str]:
+def cautions(results: Results, over_time: bool = False) -> Iterator[str]:
     """What a reader must know, even of one figure alone."""
     if results.project.simulated:
         yield "This plate is simulated: its cells were drawn by a program."
+    if (point := results.time_point) and not over_time:
+        yield f"Unless shown over time, the numbers are of time point {point.name} alone."
+        yield from timeline.cautions(results.timeline, point.time_point)
     if left := results.overall[0].unclassified:
         yield (
             f"No stage yet for {left:,} of {counted(results.cells, 'cell')}: "
@@ -60,7 +63,7 @@ def is_settled(results: Results) -> bool:
 
 
 def sentences(results: Results) -> list[str]:
-    parts = (_images, _labels, _model, _shares, _comparisons, _assay)
+    parts = (_images, _time, _labels, _model, _shares, _comparisons, _assay)
     return [sentence for part in parts for sentence in part(results)]
 
 
@@ -83,9 +86,23 @@ def _images(results: Results) -> Iterator[str]:
         yield f"{excluded} {'was' if levels.total() == 1 else 'were'} excluded."
     border = "including" if results.project.count_border else "leaving out"
     edge = "" if tabular else f", {border} those that touch the edge of an image"
-    yield f"{_were(results.cells, 'cell')} counted{edge}."
+    when = f" at time point {results.time_point.name}" if results.time_point else ""
+    yield f"{_were(results.cells, 'cell')} counted{when}{edge}."
     if debris := results.overall[-1].count:
         yield f"{_were(debris, 'further outline')} classed as not a cell."
+
+
+def _time(results: Results) -> Iterator[str]:
+    if point := results.time_point:
+        yield (
+            f"Each of the {len(results.timeline.points):,} time points was counted by itself: "
+            "they were neither pooled nor taken as replicates, and cells were not tracked."
+        )
+        yield (
+            f"Shares and comparisons are of time point {point.name}, from "
+            f"{counted(point.images, 'image')}; over time, each interval is for its own time point."
+        )
+        yield from timeline.cautions(results.timeline, point.time_point)
 
 
 def _labels(results: Results) -> Iterator[str]:

@@ -38,29 +38,54 @@ class Treatment:
         return np.asarray(self.shares.shared.sum(axis=0) / max(len(self.replicates), 1))
 
 
-def treatments(session: Session, folder: DataFolder, project: Project) -> list[Treatment]:
-    """Those that have an image which is not excluded, controls first."""
-    key = ("treatments", project.id)
+def treatments(
+    session: Session, folder: DataFolder, project: Project, time: int | None = None
+) -> list[Treatment]:
+    """Those that have an image at the time point which is not excluded, controls first."""
+    taken = census(session, folder, project, time)
+    key = ("treatments", project.id, taken.time)
     if key not in session.info:
-        session.info[key] = _treatments(census(session, folder, project))
+        session.info[key] = [t for own in at_each_time(taken).values() for t in own.values()]
     found: list[Treatment] = session.info[key]
     return found
 
 
-def _treatments(taken: Census) -> list[Treatment]:
-    included = taken.included()
-    ids = np.unique(taken.sample_ids[included]).tolist()
-    treated = [taken.samples[id_] for id_ in ids if id_ and taken.samples[id_].treatment]
-    place = {sample.id: index for index, sample in enumerate(treated)}
-    group_of = np.array([place.get(id_, LEFT_OUT) for id_ in taken.sample_ids.tolist()], np.int64)
-    group_of[~included] = LEFT_OUT
-    shares = taken.shares(group_of, len(treated))
-    counts = taken.table(group_of, len(treated)).sum(axis=2)
+def at_each_time(taken: Census) -> dict[int, dict[str, Treatment]]:
+    """By time point and name. A well's time points are never one another's replicates."""
+    chosen = taken.included() & np.isin(taken.sample_ids, [s.id for s in _treated(taken)])
+    keys = taken.timeline.numbers[chosen] << 32 | taken.sample_ids[chosen]
+    group_of = np.full(len(chosen), LEFT_OUT)
+    distinct, group_of[chosen] = np.unique(keys, return_inverse=True)
+    shares = taken.shares(group_of, len(distinct))
+    counts = taken.table(group_of, len(distinct)).sum(axis=2)
     cells = counts[:, :-1] @ taken.reading.below[:, 0] + counts[:, -1]
-    members = defaultdict(list)
+    places: dict[int, dict[int, int]] = defaultdict(dict)
+    for index, key in enumerate(distinct.tolist()):
+        places[key >> 32][key & 0xFFFFFFFF] = index
+    return {
+        time: {
+            name: _treatment(name, own, place, shares, cells)
+            for name, own in _named([taken.samples[id_] for id_ in place]).items()
+        }
+        for time, place in places.items()
+    }
+
+
+def members(taken: Census) -> dict[str, list[int]]:
+    """Each treatment's samples, controls first."""
+    return {name: [s.id for s in own] for name, own in _named(_treated(taken)).items()}
+
+
+def _treated(taken: Census) -> list[Sample]:
+    ids = np.unique(taken.sample_ids[taken.included()]).tolist()
+    return [taken.samples[id_] for id_ in ids if id_ and taken.samples[id_].treatment]
+
+
+def _named(treated: Sequence[Sample]) -> dict[str, list[Sample]]:
+    named = defaultdict(list)
     for sample in sorted(treated, key=_controls_first):
-        members[samples.treatment_name(sample) or ""].append(sample)
-    return [_treatment(name, own, place, shares, cells) for name, own in members.items()]
+        named[samples.treatment_name(sample) or ""].append(sample)
+    return named
 
 
 def _treatment(

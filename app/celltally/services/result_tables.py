@@ -1,6 +1,6 @@
 """The tidy tables of results, for CSV and the workbook alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
 from itertools import chain, repeat
 from operator import attrgetter
@@ -9,13 +9,14 @@ from sqlalchemy import select
 
 from celltally.db.tables import Image
 from celltally.formats.csv_text import Table
-from celltally.services import methods
+from celltally.services import methods, replicates, timeline
 from celltally.services.assays import Assay
 from celltally.services.comparisons import Comparison
 from celltally.services.counts import By, CountRow, Counts
 from celltally.services.dose_curves import DoseCurve
 from celltally.services.images import in_project
 from celltally.services.results import Exclusion, Results
+from celltally.services.time_courses import TimeRow
 
 Facts = Mapping[str, object]
 OF_A_TREATMENT = ("compound", "dose", "unit", "role")
@@ -29,22 +30,34 @@ def counts(results: Results, by: By) -> Table:
     values = ([facts.get(name) for name in further] for facts in groups)
     beside = chain.from_iterable(repeat(each, len(counted.stages)) for each in values)
     rows = zip(map(attrgetter(*own), counted.rows()), beside, strict=True)
+    columns, whole = (*own, *further), ((*row, *layout) for row, layout in rows)
+    return Table(columns, whole) if by == "image" else _timed(results, columns, whole)
+
+
+def counts_over_time(results: Results, by: By) -> Table:
+    courses, own = results.over_time(by), ("group", *timeline.COLUMNS, "images")
+    own += tuple(name for name in _names(TimeRow) if name not in own)  # type: ignore[assignment]
+    further, groups = _layout(results, by, courses.whole)
+    further = [name for name in further if name not in own]
+    values = ([groups[owner].get(name) for name in further] for owner in courses.owners.tolist())
+    beside = chain.from_iterable(repeat(each, len(results.stages)) for each in values)
+    rows = zip(map(attrgetter(*own), courses.rows()), beside, strict=True)
     return Table((*own, *further), ((*row, *layout) for row, layout in rows))
 
 
 def comparisons(results: Results) -> Table:
     rows = [(s.stage, *astuple(each)) for s in results.findings.stages for each in s.comparisons]
-    return Table(("stage", *_names(Comparison)), rows)
+    return _timed(results, ("stage", *_names(Comparison)), rows)
 
 
 def curves(results: Results) -> Table:
     rows = [(s.stage, *_curve(each)) for s in results.findings.stages for each in s.curves]
-    return Table(("stage", "compound", "unit", "doses", "cells", *FIT, "reason"), rows)
+    return _timed(results, ("stage", "compound", "unit", "doses", "cells", *FIT, "reason"), rows)
 
 
 def z_prime(results: Results) -> Table:
     rows = [(s.stage, *astuple(each)) for s in results.findings.stages for each in s.assays]
-    return Table(("stage", *_names(Assay)), rows)
+    return _timed(results, ("stage", *_names(Assay)), rows)
 
 
 def exclusions(results: Results) -> Table:
@@ -58,11 +71,25 @@ def sheets(results: Results) -> dict[str, Table]:
         "Treatments": counts(results, "treatment"),
         "Wells": counts(results, "well"),
         "Images": counts(results, "image"),
+        **(_time_sheets(results) if results.time_point else {}),
         "Comparisons": comparisons(results),
         "Dose curves": curves(results),
         "Z prime": z_prime(results),
         "Exclusions": exclusions(results),
     }
+
+
+def _time_sheets(results: Results) -> dict[str, Table]:
+    levels: dict[str, By] = {"Project": "project", "Treatments": "treatment", "Wells": "well"}
+    return {f"{name} over time": counts_over_time(results, by) for name, by in levels.items()}
+
+
+def _timed(results: Results, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    """Where there are several time points, each row says which one it is of."""
+    if (point := results.time_point) is None:
+        return Table(columns, rows)
+    when = point.time_point, point.seconds
+    return Table((*columns, *timeline.COLUMNS), ((*row, *when) for row in rows))
 
 
 def _about(results: Results) -> Iterator[tuple[str, object]]:
@@ -86,22 +113,26 @@ def _layout(results: Results, by: By, counted: Counts) -> tuple[Sequence[str], S
         case "project":
             return (), [{}]
         case "treatment":
-            members = [t.sample_ids for t in results.treatments]
+            members = list(replicates.members(counted.census).values())
             members += [[]] * (len(counted.groups) - len(members))  # "(no treatment)"
             shared = [_in_common([layout.of(id_) for id_ in ids]) for ids in members]
             return (*OF_A_TREATMENT, *layout.others), shared
         case "well":
             return (*OF_A_WELL, *layout.others), [layout.of(id_) for id_ in counted.ids]
         case "image":
-            return (*OF_A_WELL, "site", "flags", *layout.others), _images(results)
+            when = timeline.COLUMNS if results.time_point else ()
+            return (*OF_A_WELL, "site", *when, "flags", *layout.others), _images(results)
 
 
 def _images(results: Results) -> list[Facts]:
-    query = select(Image.id, Image.sample_id, Image.site).where(in_project(results.project))
+    query = select(Image.id, Image.sample_id, Image.site, Image.time_point, Image.seconds)
+    query = query.where(in_project(results.project))
     flags = results.flags
     return [
-        results.layout.of(sample) | {"site": site, "flags": "; ".join(flags.get(id_, ()))}
-        for id_, sample, site in results.session.execute(query.order_by(Image.id))
+        results.layout.of(sample)
+        | {"site": site, "flags": "; ".join(flags.get(id_, ()))}
+        | timeline.facts(point, seconds)
+        for id_, sample, site, point, seconds in results.session.execute(query.order_by(Image.id))
     ]
 
 

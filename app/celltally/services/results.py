@@ -1,10 +1,10 @@
 """What the exports are made from. Each part is worked out once, and all from one transaction."""
 
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from time import time as now
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
@@ -19,9 +19,12 @@ from celltally.services import (
     replicates,
     samples,
     stages,
+    time_courses,
 )
+from celltally.services.census import census
 from celltally.services.counts import By, CountRow
 from celltally.services.layout_columns import LayoutColumns
+from celltally.services.timeline import Timeline, TimePoint
 from celltally.services.well_counts import Well, wells_of
 from celltally.storage.folder import DataFolder
 
@@ -39,11 +42,28 @@ class Results:
     folder: DataFolder
     project: Project
     snapshot: str | None = None  # the name under which they are being frozen
-    moment: float = field(default_factory=time.time)
+    time: int | None = None  # the time point; None for the default
+    moment: float = field(default_factory=now)
     drawn: dict[tuple[str, str | None, str], bytes] = field(default_factory=dict)  # figures
 
     def counts(self, by: By) -> counts.Counts:
-        return counts.count(self.session, self.folder, self.project, by)
+        return counts.count(self.session, self.folder, self.project, by, self.time)
+
+    def over_time(self, by: By) -> time_courses.Courses:
+        return time_courses.over_time(self.session, self.folder, self.project, by)
+
+    @cached_property
+    def courses(self) -> list[time_courses.Course]:
+        """Of each treatment, or of the project if it has none."""
+        return self.over_time("treatment" if self.treatments else "project").courses()
+
+    @property
+    def timeline(self) -> Timeline:
+        return census(self.session, self.folder, self.project).timeline
+
+    @property
+    def time_point(self) -> TimePoint | None:
+        return census(self.session, self.folder, self.project, self.time).time_point
 
     @cached_property
     def stages(self) -> list[Stage]:
@@ -64,7 +84,7 @@ class Results:
 
     @cached_property
     def treatments(self) -> list[replicates.Treatment]:
-        return replicates.treatments(self.session, self.folder, self.project)
+        return replicates.treatments(self.session, self.folder, self.project, self.time)
 
     @cached_property
     def groups(self) -> list[Sequence[CountRow]]:
@@ -80,7 +100,7 @@ class Results:
 
     @cached_property
     def findings(self) -> findings.Findings:
-        return findings.findings(self.session, self.folder, self.project)
+        return findings.findings(self.session, self.folder, self.project, self.time)
 
     @cached_property
     def layout(self) -> LayoutColumns:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project, Snapshot, SnapshotBlock
 from celltally.errors import ConflictError, NotFoundError
-from celltally.services import cell_tables, exports, images, jobs, projects
+from celltally.services import cell_tables, exports, images, jobs, projects, timeline
 from celltally.services.exports import Export
 from celltally.services.lookup import owned
 from celltally.services.names import clean_name, folded
@@ -26,13 +26,16 @@ class Download:
     pieces: Iterator[bytes]
 
 
-def ask(session: Session, project: Project, name: str) -> Snapshot:
-    """Its job takes it."""
+def ask(session: Session, project: Project, name: str, time: int | None = None) -> Snapshot:
+    """Its job takes it, of this time point or the default one."""
     name = clean_name(name, "snapshot")
     if _find(session, project, name):
         raise ConflictError(f"There is already a snapshot named “{name}”. Choose another name.")
+    timeline.check(session, project, time)
     job = jobs.enqueue(session, project, "snapshot")
-    snapshot = Snapshot(project_id=project.id, name=name, job_id=job.id)
+    snapshot = Snapshot(
+        project_id=project.id, name=name, job_id=job.id, contents={"time_point": time}
+    )
     session.add(snapshot)
     session.flush()
     return snapshot
@@ -75,7 +78,8 @@ def download(
     if export.what.endswith("masks"):
         images.need_pixels(project)
     if name is None:
-        results = Results(session, folder, project)
+        timeline.check(session, project, export.time)
+        results = Results(session, folder, project, time=export.time)
         if export.what == "model" and not results.model:
             raise NotFoundError("There is no model yet. Label cells of at least two stages.")
         export = export.among(results.stage_names)
@@ -83,6 +87,8 @@ def download(
     snapshot = finished(session, project, name)
     if export.what == "model" and not snapshot.model_id:
         raise NotFoundError("This snapshot was taken before there was a model.")
+    if export.time not in (None, held := snapshot.contents["time_point"] or 1):
+        raise NotFoundError(f"This snapshot is of time point {held}. Leave the time point out.")
     export = export.among(snapshot.contents["stages"])
     file_name = f"{project.name}-{snapshot.name}-{export.file_name}"
     return Download(file_name, _stored(folder, snapshot, export))
@@ -116,6 +122,7 @@ def frozen(results: Results) -> Frozen:
         "stages": results.stage_names,
         "features": catalogue.columns(results.folder),
         "cells": results.cells,
+        "time_point": results.time_point and results.time_point.time_point,
         "labels": summary.labels,
         "model_version": summary.model.version if summary.model else None,
     }

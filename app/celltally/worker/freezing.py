@@ -15,9 +15,8 @@ def run_freezing(run: Run) -> None:
     with run.read() as session:  # one transaction, so every file is of the same moment
         asked = select(Snapshot).filter_by(job_id=run.job.id, key=None).order_by(Snapshot.id)
         for snapshot in session.scalars(asked).all():
-            _take(
-                run, snapshot.id, Results(session, run.folder, run.project(session), snapshot.name)
-            )
+            project, time = run.project(session), snapshot.contents["time_point"]
+            _take(run, snapshot.id, Results(session, run.folder, project, snapshot.name, time))
     with run.write() as session:
         run.finish(session)
 

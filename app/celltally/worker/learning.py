@@ -21,6 +21,7 @@ from celltally.services import (
     learner_trials,
     model_files,
     models,
+    positions,
     queue,
     stages,
 )
@@ -122,6 +123,7 @@ def _lesson(run: Run, session: Session) -> Lesson:
         labelled=ordinals[order],
         cell_ids=people.cells[order],
         stages=people.stages[order],
+        groups=positions.held_out_together(session, project, catalogue.locate(ordinals[order])[0]),
         picked=people.picked[order],
         answered=images.ordinals(session, catalogue, labels.answered(project)),
         tree=tree,

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from celltally.services import audits, estimates
 from celltally.web.access import AsManager, AsViewer, Reader, Site
+from celltally.web.api.bodies import Time
 
 router = APIRouter()
 
@@ -19,9 +20,10 @@ def precision(
     session: Reader,
     site: Site,
     half_width: Annotated[float, Query(gt=0, le=0.5)] = 0.03,
+    time: Time = None,
 ) -> estimates.Precision:
     """About how many more audits would bring each of the project's shares within ± this."""
-    return estimates.precision(session, site.folder, project, half_width)
+    return estimates.precision(session, site.folder, project, half_width, time)
 
 
 @router.post("/audits", status_code=204)

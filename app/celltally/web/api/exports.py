@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated
 from urllib.parse import quote
 
@@ -10,6 +11,7 @@ from celltally.services.counts import By
 from celltally.services.exports import Export
 from celltally.services.figures import Kind
 from celltally.web.access import AsViewer, Reader, Site
+from celltally.web.api.bodies import Time
 
 router = APIRouter()
 
@@ -46,9 +48,12 @@ def _sender(
     session: Reader,
     site: Site,
     snapshot: Annotated[str | None, Query(description="Take it from this snapshot.")] = None,
+    time: Time = None,
 ) -> Sender:
     def send(response: type[StreamingResponse], export: Export) -> Response:
-        download = snapshots.download(session, site.folder, project, export, snapshot)
+        download = snapshots.download(
+            session, site.folder, project, replace(export, time=time), snapshot
+        )
         disposition = f"attachment; filename*=UTF-8''{quote(download.file_name, safe='')}"
         return response(download.pieces, headers={"Content-Disposition": disposition})
 
@@ -61,6 +66,11 @@ Send = Annotated[Sender, Depends(_sender)]
 @router.get("/counts.csv", response_class=Csv)
 def counts_csv(send: Send, by: By = "project") -> Response:
     return send(Csv, Export("counts", by))
+
+
+@router.get("/counts-over-time.csv", response_class=Csv)
+def counts_over_time_csv(send: Send, by: By = "project") -> Response:
+    return send(Csv, Export("counts-over-time", by))
 
 
 @router.get("/cells.csv", response_class=Csv)

@@ -3,12 +3,19 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from celltally.services import findings
+from celltally.services.census import census
 from celltally.services.gallery import Filter, Gallery
 from celltally.web.access import LARGEST_ID, AsViewer, Reader, Site
-from celltally.web.api.bodies import Answer
+from celltally.web.api.bodies import Answer, Time, WhenSeveral
 from celltally.web.api.images import CellAnswer
 
 router = APIRouter()
+
+
+class FindingsAnswer(Answer):
+    stages: list[findings.StageFindings]
+    reason: str | None
+    time_point: WhenSeveral = None
 
 
 class FoundCell(CellAnswer):
@@ -22,9 +29,13 @@ class FoundCells(Answer):
 
 
 @router.get("/findings")
-def get_findings(project: AsViewer, session: Reader, site: Site) -> findings.Findings:
+def get_findings(
+    project: AsViewer, session: Reader, site: Site, time: Time = None
+) -> FindingsAnswer:
     """For each stage: every treatment against its control, the dose curves and Z′."""
-    return findings.findings(session, site.folder, project)
+    source = session, site.folder, project, time
+    found, point = findings.findings(*source), census(*source).time_point
+    return FindingsAnswer(**vars(found), time_point=point.time_point if point else None)
 
 
 @router.get("/cells")

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Snapshot
 from celltally.services import snapshots
 from celltally.web.access import AsManager, AsViewer, Reader, RowId, Site
-from celltally.web.api.bodies import Answer
+from celltally.web.api.bodies import Answer, WhenSeveral
 from celltally.web.api.jobs import JobAnswer
 
 router = APIRouter()
@@ -13,6 +13,7 @@ router = APIRouter()
 
 class NewSnapshot(BaseModel):
     name: str
+    time: int | None = None
 
 
 class SnapshotAnswer(Answer):
@@ -24,6 +25,7 @@ class SnapshotAnswer(Answer):
     cells: int | None = None
     labels: int | None = None
     stages: list[str] | None = None
+    time_point: WhenSeveral = None
 
 
 class SnapshotList(Answer):
@@ -40,7 +42,7 @@ def list_snapshots(project: AsViewer, session: Reader) -> SnapshotList:
 def take_snapshot(body: NewSnapshot, project: AsManager, site: Site) -> SnapshotAnswer:
     """It holds the moment at which its job starts, and is ready when `job` is null."""
     with site.database.write() as session:
-        return answer(session, snapshots.ask(session, project, body.name))
+        return answer(session, snapshots.ask(session, project, body.name, body.time))
 
 
 @router.delete("/snapshots/{snapshot_id}", status_code=204)

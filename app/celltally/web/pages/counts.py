@@ -9,10 +9,11 @@ from fastapi import APIRouter, Depends, Form, Query, Response
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
-from celltally.services import audits, counts, estimates, findings, stages
+from celltally.services import audits, counts, estimates, findings, stages, time_courses, timeline
+from celltally.services.census import census
 from celltally.storage.folder import DataFolder
 from celltally.web.access import AsManager, AsViewer, Site
-from celltally.web.pages import counts_charts, heatmap
+from celltally.web.pages import counts_charts, heatmap, time_charts
 from celltally.web.pages.paging import page_of
 from celltally.web.pages.rendering import Visit, go_to, url
 from celltally.web.pages.revisions import Revision
@@ -32,6 +33,9 @@ class View:
     plate: str | None = None
     heat: Literal["share", "cells"] | None = None
     precision: Annotated[float | None, Query(gt=0, le=50)] = None  # ± points
+    time: int | None = None
+    lines: counts.By | None = None  # of the charts over time
+    lines_page: int | None = None
 
 
 @router.get("/counts")
@@ -45,21 +49,24 @@ def show_counts(
     if revision.seen:
         return Response(status_code=204)
     source = visit.session, site.folder, project
-    experiment, treatments = findings.experiment(*source), counts.count(*source, "treatment")
+    experiment = findings.experiment(*source, view.time)
+    treatments = counts.count(*source, "treatment", view.time)
+    taken, groupings = treatments.census, _groupings(treatments, experiment)
     return visit.render(
         "counts",
         project,
         None,
-        now=standing(*source),
+        now=standing(*source, taken),
         revision=revision.now,
         view={key: value for key, value in asdict(view).items() if value is not None},
         parents=stages.parents(experiment.stages),
         of_stage={s.name: f"&stage={quote(s.name)}" for s in experiment.stages},
         segments=counts_charts.segments,
         has_treatments=bool(treatments.treatments),
-        left_out=int((~treatments.census.included()).sum()),
-        precision=view.precision and estimates.precision(*source, view.precision / 100),
-        **_table(*source, view, _groupings(treatments, experiment)),
+        left_out=int((taken.present() & ~taken.included()).sum()),
+        precision=view.precision and estimates.precision(*source, view.precision / 100, view.time),
+        **_table(*source, view, groupings),
+        **_over_time(*source, view, groupings),
         **_chosen_stage(experiment, treatments, view),
     )
 
@@ -87,11 +94,32 @@ def _table(
     session: Session, folder: DataFolder, project: Project, view: View, groupings: list[counts.By]
 ) -> dict[str, object]:
     by = view.by if view.by in groupings else groupings[0]
-    counted = counts.count(session, folder, project, by)
+    counted = counts.count(session, folder, project, by, view.time)
     shown = page_of(len(counted.groups), view.page or 1, GROUPS_PER_PAGE)
     groups = [list(rows) for _, rows in groupby(counted.rows(shown.items), lambda row: row.group)]
     ids = counted.ids[shown.items]
     return {"groupings": groupings, "by": by, "page": shown, "groups": groups, "group_ids": ids}
+
+
+def _over_time(
+    session: Session, folder: DataFolder, project: Project, view: View, groupings: list[counts.By]
+) -> dict[str, object]:
+    taken = census(session, folder, project, view.time)
+    if (point := taken.time_point) is None:
+        return {"point": None, "at_time": ""}
+    choices: list[counts.By] = ["project", *groupings[:-1]]  # an image has no course
+    by = view.lines if view.lines in choices else choices["treatment" in choices]
+    courses = time_courses.over_time(session, folder, project, by)
+    return {
+        "point": point,
+        "at_time": f"time={point.time_point}&",
+        "timeline": taken.timeline,
+        "time_cautions": list(timeline.cautions(taken.timeline, point.time_point)),
+        "ragged": any(map(taken.timeline.lacking, taken.timeline.points)),
+        "line_choices": choices,
+        "lines": by,
+        "over_time": time_charts.over_time(courses, view.lines_page or 1, point.time_point),
+    }
 
 
 def _chosen_stage(

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project, Stage
 from celltally.services import counts, jobs, projects, segmentation, stages
+from celltally.services.census import Census, census
 from celltally.storage.folder import DataFolder
 
 # What a row of counts is split into: every source but "none", which has no stage.
@@ -29,9 +30,13 @@ class Standing:
         return stages.nested(self.stages)
 
 
-def standing(session: Session, folder: DataFolder, project: Project) -> Standing:
+def standing(
+    session: Session, folder: DataFolder, project: Project, taken: Census | None = None
+) -> Standing:
+    """With no census, of the cells of every time point, since all of them can be labelled."""
+    taken = taken or census(session, folder, project).throughout()
     summary = projects.summarise(session, project)
-    counted = counts.count(session, folder, project, "project")
+    counted = counts.grouping(taken, project, "project")
     rows, listed = list(counted.rows()), list(counted.stages)
     latest = jobs.list_jobs(session, project)
     learning = [job for job in latest if job.kind in ("train", "score")]

@@ -1,0 +1,153 @@
+import io
+
+import numpy as np
+import openpyxl
+import pytest
+import tifffile
+from sqlalchemy import select, update
+
+from celltally.db.tables import Image, Sample
+from celltally.services.positions import held_out_together
+from tests.lab import API, fields, rows, squares
+
+# Of each well's 20 cells, how many are in stage b at each time point. B04's film stopped early.
+FILMS = {"B02": (2, 2, 2), "B03": (3, 4, 4), "C02": (2, 8, 16), "C03": (3, 11, 17), "B04": (1, 5)}
+MAP = """well,treatment,role,replicate
+B02,DMSO,negative,1
+B03,DMSO,negative,2
+B04,DMSO,negative,3
+C02,Drug,,1
+C03,Drug,,2
+"""
+
+
+def film(lab, tmp_path, films=FILMS):
+    for folder in ("images", "masks"):
+        (tmp_path / folder).mkdir()
+    for well, shares in films.items():
+        for time in range(len(shares)):
+            name = f"{well}_s{time + 1}.tif"
+            tifffile.imwrite(tmp_path / "images" / name, fields()[0].pixels[0, :40, :400])
+            tifffile.imwrite(tmp_path / "masks" / name, squares(range(1, 21))[:40, :400])
+    (tmp_path / "map.csv").write_text(MAP)
+    lab.import_(tmp_path / "images", masks=tmp_path / "masks", plate_map=tmp_path / "map.csv")
+    change(lab, update(Image).values(time_point=Image.site - 1, seconds=(Image.site - 1) * 3600))
+    change(lab, update(Image).values(site=1))
+    lab.set_stages("a", "b")
+    in_b = lambda cell: films[cell["well"]][int(cell.get("time_point", 1)) - 1]  # noqa: E731
+    lab.label(lab.cells(), lambda cell: "ab"[int(cell["mask_number"]) <= in_b(cell)])
+    return lab
+
+
+def change(lab, statement):
+    with lab.site.database.write() as session:
+        session.execute(statement)
+
+
+def table(lab, path, **params):
+    return rows(lab.call("GET", path, params=params).text)
+
+
+@pytest.fixture
+def filmed(empty_lab, tmp_path):
+    return film(empty_lab, tmp_path)
+
+
+def test_each_well_has_its_own_time_points(filmed):
+    found = filmed.get("/counts-over-time", by="well")["rows"]
+    assert [
+        (row["group"], row["time_point"], row["seconds"], row["fraction"], row["total"])
+        for row in found
+        if row["stage"] == "b"
+    ] == [
+        (well, time + 1, 3600 * time, count / 20, 20)
+        for well in sorted(FILMS)
+        for time, count in enumerate(FILMS[well])
+    ]
+
+
+@pytest.mark.parametrize("by", ["project", "treatment", "well"])
+def test_a_course_is_the_counts_of_each_time_point(filmed, by):
+    filmed.post("/labels/clear", cells=[int(cell["cell"]) for cell in filmed.cells()[::3]])
+    filmed.work()
+    course = table(filmed, "/counts-over-time.csv", by=by)
+    for time in "123":
+        alone = table(filmed, "/counts.csv", by=by, time=time)
+        for row, own in zip(alone, [r for r in course if r["time_point"] == time], strict=True):
+            for name in ("fraction", "low", "high"):
+                assert float(row.pop(name)) == pytest.approx(float(own[name]), abs=1e-3)
+            assert row.items() <= own.items()
+
+
+def test_further_time_points_narrow_no_interval_and_no_p_value(empty_lab, tmp_path):
+    lab = film(empty_lab, tmp_path, {well: (shares[-1],) * 3 for well, shares in FILMS.items()})
+    repeated = lab.counts("treatment"), lab.get("/findings")["stages"]
+    change(lab, update(Image).where(Image.time_point > 0).values(excluded="a repeat"))
+    assert (lab.counts("treatment"), lab.get("/findings")["stages"]) == repeated
+    assert [row["replicates"] for row in repeated[0][::3]] == [3, 2]
+    assert repeated[1][1]["comparisons"][0]["p"] > 0
+
+
+def test_the_default_is_the_last_time_point_that_loses_no_well(filmed):
+    answer, found = filmed.get("/counts"), filmed.get("/findings")
+    assert (answer["time_point"], answer["rows"][1]["count"], found["time_point"]) == (2, 30, 2)
+    assert [each["images"] for each in filmed.get("/time-points")["time_points"]] == [5, 5, 4]
+    change(filmed, update(Sample).filter_by(well="B04").values(excluded="dried out"))
+    assert filmed.get("/time-points")["default"] == 3
+
+
+def test_a_chosen_time_point_is_counted_and_named(filmed):
+    compared = table(filmed, "/comparisons.csv", time=3)[1]
+    assert (float(compared["effect"]), compared["time_point"]) == (pytest.approx(0.675), "3")
+    assert "B04" not in {row["group"] for row in filmed.get("/counts", by="well", time=3)["rows"]}
+    assert filmed.get("/cells", stage="b", treatment="Drug", time=3)["total"] == 33
+    assert filmed.get("/cells", stage="b", treatment="Drug")["total"] == 57
+    assert len(table(filmed, "/counts.csv", by="image", time=3)) == 14 * 3
+    for path in (f"{API}/report.html", "/projects/p/counts"):
+        text = filmed.client.get(path, params={"time": 3}).text
+        assert "of time point 3 (2 h)" in text
+        assert "no image that counts at time point 3: 1." in text
+        assert "Over time</h2>" in text
+    for path in ("/counts", "/counts.csv", "/findings", "/cells"):
+        refusal = filmed.client.get(API + path, params={"time": 0})
+        assert (refusal.status_code, "from 1 to 3" in refusal.text) == (404, True)
+
+
+def test_films_with_other_intervals_are_warned_of(filmed):
+    assert "Time (h)" in filmed.client.get("/projects/p/counts").text
+    change(filmed, update(Image).where(Image.name.like("C%")).values(seconds=Image.seconds * 4))
+    page = filmed.client.get("/projects/p/counts").text
+    assert ("mixes elapsed times" in page, "Time (h)" in page) == (True, False)
+
+
+def test_a_snapshot_keeps_its_time_point_and_the_course(filmed):
+    filmed.post("/snapshots", name="early", time=1)
+    filmed.work("snapshot")
+    live = table(filmed, "/counts-over-time.csv", by="well")
+    filmed.label(filmed.cells()[:20], "b")
+    assert table(filmed, "/counts-over-time.csv", by="well", snapshot="early") == live
+    assert table(filmed, "/counts.csv", snapshot="early")[1]["count"] == "11"
+    assert filmed.client.get(f"{API}/counts.csv?snapshot=early&time=2").status_code == 404
+    book = filmed.call("GET", "/workbook.xlsx", params={"snapshot": "early"}).content
+    assert openpyxl.load_workbook(io.BytesIO(book))["Wells over time"].max_row == 1 + len(live)
+
+
+def test_a_positions_time_points_are_held_out_together(filmed):
+    def groups(entries):
+        with filmed.site.database.read() as session:
+            return held_out_together(session, filmed.project, np.array(entries)).tolist()
+
+    with filmed.site.database.read() as session:
+        wells = list(session.scalars(select(Image.sample_id).order_by(Image.id)))
+    assert groups(range(14)) == [wells.index(well) for well in wells]
+    assert groups([0, 1, 2]) == [0, 1, 2]
+    for n in range(14):
+        named = {"name": f"film.tif [p{n // 4}t{n % 4}]", "sample_id": None}
+        change(filmed, update(Image).filter_by(id=n + 1).values(named))
+    assert groups(range(14)) == [n // 4 * 4 for n in range(14)]
+
+
+def test_one_time_point_is_never_mentioned(lab):
+    paths = ("counts", "findings", "cells.csv", "counts.csv", "counts.csv?by=image", "curves.csv")
+    for path in (*(f"{API}/{path}" for path in paths), "/projects/p/counts", "/projects/p/export"):
+        assert "time point" not in lab.client.get(path).raise_for_status().text.replace("_", " ")
