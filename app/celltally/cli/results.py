@@ -74,6 +74,10 @@ def export(
     site = open_site()
     with site.database.read() as session:
         project = projects.get_project(session, name)
+        for note in (
+            () if snapshot else snapshots.unasked_time(session, site.folder, project, wanted)
+        ):
+            click.echo(note, err=True)
         pieces = snapshots.download(session, site.folder, project, wanted, snapshot).pieces
         if what == "masks":
             _unpack(pieces, out)

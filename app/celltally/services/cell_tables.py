@@ -137,7 +137,10 @@ class _CellLines:
         query = select(Image.name, Image.sample_id, Image.excluded, Image.time_point, Image.seconds)
         query = query.where(in_project(self._project), within).order_by(Image.id)
         rows = self._session.execute(query)
-        return [(f",{_quoted([name])},", *self._sample(*facts)) for name, *facts in rows]
+        return [
+            (f",{_quoted([name])},", *self._sample(sample, reason, point, seconds))
+            for name, sample, reason, point, seconds in rows
+        ]
 
     def _sample(
         self, sample_id: int | None, reason: str | None, point: int, seconds: float | None

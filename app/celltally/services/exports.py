@@ -43,6 +43,12 @@ class Export:
             return f"{self.what}{f'-{self.stage}' if self.stage else ''}.{self.format}"
         return f"{self.what}.{SUFFIXES.get(self.what, 'csv')}"
 
+    @property
+    def of_one_time(self) -> bool:
+        if self.what == "counts":
+            return self.by != "image"
+        return self.what in {*TABLES, *FIGURES, "workbook", "report"} - {"time", "exclusions"}
+
     def among(self, stages: Sequence[str]) -> Self:
         """With its stage spelt as in this list. A figure that needs one defaults to the first."""
         if self.what not in figures.OF_A_STAGE or (self.what == "heatmap" and not self.stage):

@@ -46,14 +46,19 @@ def cautions(results: Results, over_time: bool = False) -> Iterator[str]:
     """What a reader must know, even of one figure alone."""
     if results.project.simulated:
         yield "This plate is simulated: its cells were drawn by a program."
-    if (point := results.time_point) and not over_time:
-        yield f"Unless shown over time, the numbers are of time point {point.name} alone."
-        yield from timeline.cautions(results.timeline, point.time_point)
+    if not over_time:
+        yield from time_cautions(results)
     if left := results.overall[0].unclassified:
         yield (
             f"No stage yet for {left:,} of {counted(results.cells, 'cell')}: "
             "shares describe only the others."
         )
+
+
+def time_cautions(results: Results) -> Iterator[str]:
+    if point := results.time_point:
+        yield f"Unless shown over time, the numbers are of time point {point.name} alone."
+        yield from timeline.cautions(results.timeline, point.time_point)
 
 
 def is_settled(results: Results) -> bool:

@@ -129,8 +129,14 @@ class Results:
     @cached_property
     def exclusions(self) -> list[Exclusion]:
         """An image of an excluded well is listed only if it has a reason of its own."""
-        known, images = self.layout.samples, self.counts("image").census.images
-        listed = [("well", w.rows[0].group, w.sample, w.sample.excluded) for w in self.wells]
+        taken = census(self.session, self.folder, self.project).throughout()
+        known, images, wells = (
+            taken.samples,
+            taken.images,
+            counts.grouping(taken, self.project, "well"),
+        )
+        named = zip(wells.groups, wells.ids, strict=True)
+        listed = [("well", name, known[id_], known[id_].excluded) for name, id_ in named if id_]
         return [
             Exclusion(level, name, samples.treatment_name(sample), reason)
             for level, name, sample, reason in (

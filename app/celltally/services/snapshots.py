@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project, Snapshot, SnapshotBlock
 from celltally.errors import ConflictError, NotFoundError
-from celltally.services import cell_tables, exports, images, jobs, projects, timeline
+from celltally.services import cell_tables, exports, images, jobs, methods, projects, timeline
 from celltally.services.exports import Export
 from celltally.services.lookup import owned
 from celltally.services.names import clean_name, folded
@@ -92,6 +92,14 @@ def download(
     export = export.among(snapshot.contents["stages"])
     file_name = f"{project.name}-{snapshot.name}-{export.file_name}"
     return Download(file_name, _stored(folder, snapshot, export))
+
+
+def unasked_time(
+    session: Session, folder: DataFolder, project: Project, export: Export
+) -> Iterator[str]:
+    """What to tell someone who chose no time point, if this export is of one among several."""
+    if export.time is None and export.of_one_time and timeline.has_several(session, project):
+        yield from methods.time_cautions(Results(session, folder, project))
 
 
 def files(results: Results) -> list[tuple[str, Iterable[bytes]]]:

@@ -94,6 +94,7 @@ def test_the_default_is_the_last_time_point_that_loses_no_well(filmed):
     assert [each["images"] for each in filmed.get("/time-points")["time_points"]] == [5, 5, 4]
     change(filmed, update(Sample).filter_by(well="B04").values(excluded="dried out"))
     assert filmed.get("/time-points")["default"] == 3
+    assert [row["name"] for row in table(filmed, "/exclusions.csv")] == ["B04"]
 
 
 def test_a_chosen_time_point_is_counted_and_named(filmed):
