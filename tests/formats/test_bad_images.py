@@ -1,6 +1,8 @@
 import io
 import struct
 import zlib
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from PIL import Image
 
 from celltally.errors import InputError, TooLargeError
 from celltally.formats.images import read_pictures
+from tests.microscopes import write_czi, write_lif
 
 STACK = np.random.default_rng(0).integers(1, 250, (8, 24, 24), dtype="uint8")
 
@@ -21,6 +24,11 @@ def tiff(pixels=STACK, **options):
 def bitmap(kind, **options):
     Image.fromarray(STACK[0]).save(out := io.BytesIO(), kind, **options)
     return out.getvalue()
+
+
+def written(writer, what):
+    with TemporaryDirectory() as folder:
+        return writer(Path(folder, "file"), what).read_bytes()
 
 
 def read(folder, content):
@@ -53,6 +61,8 @@ WHOLE = {
     "png": bitmap("PNG"),
     "jpeg": bitmap("JPEG"),
     "bmp": bitmap("BMP"),
+    "czi": written(write_czi, [(plane, {"T": t}) for t, plane in enumerate(STACK)]),
+    "lif": written(write_lif, [("a", "TYX", STACK), ("b", "YX", STACK[0])]),
 }
 
 
@@ -73,7 +83,7 @@ def test_a_cut_file_is_refused_or_read_right(tmp_path, kind):
     ("content", "cause"),
     [
         (b"", "empty"),
-        (b"notes on the plate", "not a TIFF, PNG, JPEG or BMP"),
+        (b"notes on the plate", "not a TIFF, CZI"),
         (bitmap("GIF"), "GIF format is not supported"),
         (bitmap("PNG", save_all=True, append_images=[Image.fromarray(STACK[1])]), "Animated"),
         (tiff(STACK[0].astype("complex64")), "complex64 are not supported"),

@@ -1,5 +1,3 @@
-import json
-
 import imagecodecs
 import numpy as np
 import pytest
@@ -208,42 +206,3 @@ def test_what_is_no_mask_is_refused(path, pixels, cause):
     tifffile.imwrite(path, pixels)
     with pytest.raises(InputError, match=cause):
         read_mask(path)
-
-
-@pytest.fixture(scope="module")
-def real_files(real_data):
-    entries = json.loads((real_data / "formats/expected.json").read_text("utf-8"))["files"]
-    return {real_data / "formats/files" / name: entry for name, entry in entries.items()}
-
-
-def test_real_files_hold_what_two_other_readers_found(real_files):
-    ours = {p: e for p, e in real_files.items() if e.get("reader") == "tifffile" or "mode" in e}
-    assert len(ours) > 40
-    for path, entry in ours.items():
-        found = inspect_file(path)
-        assert found.pop("channel_means")[0] == pytest.approx(entry["mean_c0"], abs=1e-3), path
-        if "metadata_from" in entry:  # these two are in the imager's index, not in the file
-            entry = {**entry, "channel_names": None, "pixel_size_um": None}
-        size = entry["pixel_size_um"]
-        assert found.pop("pixel_size_um") == (size and pytest.approx(size, rel=1e-4)), path
-        assert found == {key: entry[key] for key in found}, path
-        check_pictures(path, entry)
-
-
-def check_pictures(path, entry):
-    pictures = list(read_pictures(path))
-    assert len(pictures) == (entry["role"] != "part") * entry["series"] * entry["t"], path
-    if pictures and entry["z"] == 1:
-        shown = entry.get("mean_red_as_displayed", entry["mean_c0"])
-        assert pictures[0].pixels[0].mean() == pytest.approx(shown, abs=0.01), path
-    if entry["role"] == "mask":
-        ids = np.unique(read_mask(path))
-        assert (len(ids) - 1, ids[-1]) == (entry["objects"], entry["max_label"])
-
-
-def test_real_files_of_other_formats_are_refused_by_name(real_files):
-    others = [path for path in real_files if path.suffix in (".czi", ".nd2", ".lif", ".oib")]
-    assert len(others) == 8
-    for path in others:
-        with pytest.raises(InputError, match=f"{path.suffix[1:].upper()}.* not supported"):
-            inspect_file(path)

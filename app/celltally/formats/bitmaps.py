@@ -11,6 +11,7 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from celltally.errors import InputError
+from celltally.formats.companions import Companions
 from celltally.formats.stacks import DAMAGED, Pixels, Stack
 
 # Used in place of Image.open, whose own size limit is lower than ours.
@@ -25,7 +26,7 @@ UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: 
 
 
 @contextmanager
-def open_stacks(path: Path) -> Iterator[list[Stack]]:
+def open_stacks(path: Path, _companions: Companions) -> Iterator[list[Stack]]:
     with path.open("rb") as file:
         start = file.read(26)
         file.seek(0)

@@ -2,19 +2,31 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
 from celltally.errors import InputError
+from celltally.formats.depth import ZChoice, chosen_plane, flattened, z_note
+from celltally.formats.folder_names import plate_folder
 from celltally.formats.folders import SourceFile, find_files
 from celltally.formats.grouping import FieldFiles, Grouping, group_fields
-from celltally.formats.images import Picture, is_read_elsewhere, read_pictures
+from celltally.formats.images import (
+    IN_COLOUR,
+    Picture,
+    inspect_file,
+    is_read_elsewhere,
+    read_pictures,
+)
 from celltally.formats.opening import opened
 from celltally.formats.stacks import Pixels, check_size
+from celltally.formats.zarr_folders import is_zarr, zarr_files
 
 __all__ = [
     "FieldFiles",
@@ -23,26 +35,81 @@ __all__ = [
     "field_digest",
     "find_files",
     "group_fields",
+    "inspect_source",
+    "placed",
     "read_field",
+    "with_companions",
 ]
+_IN_PARTS = re.compile(r"(?i)\.(oif|ome\.\w+)$")
+Readers = dict[str, list[tuple[SourceFile, Iterator[Picture]]]]  # for each channel, by z
 
 
-def read_field(field: FieldFiles) -> Iterator[Picture]:
+def read_field(
+    field: FieldFiles, z: ZChoice = "max", only: tuple[int, int] | None = None
+) -> Iterator[Picture]:
     """The field's pictures, with its files joined as channels. Errors name the file at fault."""
     field = _without_ome_parts(field) if len(field.files) > 1 else field
-    readers = [_pictures(file) for file in field.files]
-    if len(readers) > 1:
-        return iter(lambda: _next_joined(field, readers), None)
-    return chain(*readers)
+    if len(field.files) < 2:
+        return chain(*(_pictures(file, z, only) for file in field.files))
+    readers: Readers = {}
+    for file, name in zip(field.files, field.channel_names, strict=True):
+        readers.setdefault(name, []).append((file, _pictures(file, z, only)))
+    depth = max(map(len, readers.values()))
+    notes = (z_note(depth, z, " in separate files"),) * (depth > 1)
+    if isinstance(z, int):
+        readers = {name: [by_z[chosen_plane(len(by_z), z)]] for name, by_z in readers.items()}
+    return iter(lambda: _next_joined(field, readers, z, notes), None)
+
+
+def inspect_source(path: Path) -> dict[str, Any]:
+    """What a file holds, with what an imager's index beside it adds."""
+    facts = inspect_file(path)
+    for field in group_fields([SourceFile(path.absolute(), path.name)]).fields:
+        if field.indexed and len(field.channels) == facts["channels"]:
+            facts["channel_names"] = list(field.channels)
+        facts["pixel_size_um"] = field.pixel_size_um or facts["pixel_size_um"]
+    return facts
+
+
+def placed(field: FieldFiles, picture: Picture) -> FieldFiles:
+    """The field with the well and site that the file itself gives this picture."""
+    if picture.well is None:
+        return replace(field, site=field.site if field.site is not None else picture.site)
+    file = PurePosixPath(field.name)
+    own = re.sub(r"(?i)(\.ome)?\.\w+$", "", field.name)
+    plate = own if picture.is_plate else field.plate or plate_folder(str(file.parent).strip("."))
+    return replace(field, plate=plate or None, well=picture.well, site=picture.site)
+
+
+def with_companions(uploaded: Sequence[SourceFile]) -> list[SourceFile]:
+    """Uploads are stored under other names, so tell those that name other files where they are."""
+    folders: dict[str, dict[str, Path]] = defaultdict(dict)
+    for file in uploaded:
+        folder, name = _split(file.name)
+        folders[folder][name] = file.path
+    return [
+        replace(file, uploads=folders[_split(file.name)[0]])
+        if _IN_PARTS.search(file.name)
+        else file
+        for file in uploaded
+    ]
+
+
+def _split(name: str) -> tuple[str, str]:
+    """An OIF's planes count as lying beside it."""
+    cut = name.rfind("/", 0, name.find(".oif.files/") if ".oif.files/" in name else None) + 1
+    return name[:cut], name[cut:]
 
 
 def field_digest(field: FieldFiles) -> str:
     """SHA-256 over the bytes of the field's files, in order. Errors name the file at fault."""
     digest = hashlib.sha256()
     for file in field.files:
-        with _naming(file), opened(file.path) as stream:
-            while block := stream.read(2**20):
-                digest.update(block)
+        with _naming(file):
+            for path in zarr_files(file.path) if is_zarr(file.path) else [file.path]:
+                with opened(path) as stream:
+                    while block := stream.read(2**20):
+                        digest.update(block)
     return digest.hexdigest()
 
 
@@ -54,9 +121,9 @@ def _naming(file: SourceFile) -> Iterator[None]:
         raise type(error)(f"{file.name}: {error}") from error
 
 
-def _pictures(file: SourceFile) -> Iterator[Picture]:
+def _pictures(file: SourceFile, z: ZChoice, only: tuple[int, int] | None) -> Iterator[Picture]:
     with _naming(file):
-        yield from read_pictures(file.path)
+        yield from read_pictures(file.path, z, file.uploads, only)
 
 
 def _without_ome_parts(field: FieldFiles) -> FieldFiles:
@@ -64,22 +131,30 @@ def _without_ome_parts(field: FieldFiles) -> FieldFiles:
     kept = []
     for file, name in zip(field.files, field.channel_names, strict=True):
         with _naming(file):
-            if not is_read_elsewhere(file.path):
+            if not is_read_elsewhere(file.path, file.uploads):
                 kept.append((file, name))
     return replace(field, files=tuple(f for f, _ in kept), channel_names=tuple(n for _, n in kept))
 
 
-def _next_joined(field: FieldFiles, readers: Sequence[Iterator[Picture]]) -> Picture | None:
-    """Take one picture from each file, holding no more than one plane per channel."""
+def _next_joined(
+    field: FieldFiles, readers: Readers, z: ZChoice, notes: tuple[str, ...]
+) -> Picture | None:
+    """Take one picture from each file, holding no more than one z plane of each channel."""
+    (_, leader), *_ = next(iter(readers.values()))
+    first = next(leader, None)
     channels: dict[str, Picture] = {}
-    first = next(readers[0], None)
-    for number, (file, name) in enumerate(zip(field.files, field.channel_names, strict=True)):
-        picture = next(readers[number], None) if number else first
-        with _naming(file):
-            _check_alike(picture, first, field)
-            if picture is not None:
-                channels[name] = _with_plane(channels.get(name), _as_channel(picture))
-    return _joined(channels, field) if channels else None
+
+    def plane(depth: int) -> Pixels:
+        for name, by_z in readers.items():
+            for file, reader in by_z[depth : depth + 1]:  # a channel may have one plane only
+                picture = first if reader is leader else next(reader, None)
+                with _naming(file):
+                    _check_alike(picture, first, field)
+                channels.update({name: _as_channel(picture)} if picture else {})
+        return np.concatenate([c.pixels for c in channels.values()]) if first else np.empty(0)
+
+    pixels = flattened(max(map(len, readers.values())) if first else 1, plane, z)
+    return _joined(channels, pixels, notes) if first else None
 
 
 def _check_alike(picture: Picture | None, first: Picture | None, field: FieldFiles) -> None:
@@ -97,23 +172,16 @@ def _check_alike(picture: Picture | None, first: Picture | None, field: FieldFil
 def _as_channel(picture: Picture) -> Picture:
     if not picture.colour:
         return picture
-    note = "A channel saved in colour was read as the brightest of its red, green and blue."
     pixels: Pixels = picture.pixels.max(axis=0, keepdims=True)
-    return replace(picture, pixels=pixels, channel_names=("1",), notes=(*picture.notes, note))
+    return replace(picture, pixels=pixels, channel_names=("1",), notes=(*picture.notes, IN_COLOUR))
 
 
-def _with_plane(so_far: Picture | None, plane: Picture) -> Picture:
-    return replace(so_far, pixels=np.maximum(so_far.pixels, plane.pixels)) if so_far else plane
-
-
-def _joined(channels: dict[str, Picture], field: FieldFiles) -> Picture:
+def _joined(channels: dict[str, Picture], pixels: Pixels, own_notes: tuple[str, ...]) -> Picture:
     pictures = list(channels.values())
-    notes = [note for picture in pictures for note in picture.notes]
-    if len(channels) < len(field.files):
-        notes.append("Z planes in separate files were merged by maximum projection.")
+    notes = [*(note for picture in pictures for note in picture.notes), *own_notes]
     return replace(
         pictures[0],
-        pixels=np.concatenate([picture.pixels for picture in pictures]),
+        pixels=pixels,
         channel_names=_channel_names(channels),
         colour=False,
         notes=tuple(dict.fromkeys(notes)),

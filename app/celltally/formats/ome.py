@@ -12,26 +12,27 @@ from xml.etree.ElementTree import Element
 
 from tifffile import TiffFile
 
-from celltally import limits
-from celltally.errors import InputError, TooLargeError
+from celltally.errors import InputError
+from celltally.formats.companions import Companions
+from celltally.formats.stacks import INCOMPLETE, check_plane_count
 
 PLANE_FILES = "{*}Pixels/{*}TiffData/{*}UUID"
 NEIGHBOUR = re.compile(r"[^/\\:]+\.(tiff?|tf2|tf8|btf|ome|xml)", re.IGNORECASE)
 
 
-def images_begun_in(path: Path, description: str) -> str | None:
+def images_begun_in(companions: Companions, description: str) -> str | None:
     """The description, cut down to the images that begin in this file; None if there are none."""
     root = ElementTree.fromstring(description)
-    own = _own_id(root, path)
+    own = _own_id(root, companions.own_name)
     if (pointer := root.find("{*}BinaryOnly")) is not None:
-        root = _description_in(_neighbour(path, pointer.get("MetadataFile", "")))
+        root = _description_in(companions, pointer.get("MetadataFile", ""))
     images = [image for image in root.findall("{*}Image") if _has_planes_in(image, own)]
     if not images:
         raise InputError(
             "The file is not among those that its OME description lists. If the images were saved "
             "in several files, import their folder with the names unchanged."
         )
-    begun = {image for image in images if _begins_here(image, own, path)}
+    begun = {image for image in images if _begins_here(image, own, companions)}
     root[:] = [part for part in root if part in begun or not part.tag.endswith("Image")]
     root.set("UUID", own)  # how tifffile knows this file, whatever it is called now
     return ElementTree.tostring(root, "unicode") if begun else None
@@ -42,7 +43,7 @@ def check_complete(tiff: TiffFile) -> None:
     promised = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image")
     found = [series for series in tiff.series if series.kind == "ome"]
     if len(found) != len(promised) or any(page is None for series in found for page in series):
-        raise InputError("The file is incomplete: it lacks planes that its description lists.")
+        raise InputError(INCOMPLETE)
 
 
 def lists_planes(description: str) -> bool:
@@ -50,14 +51,15 @@ def lists_planes(description: str) -> bool:
     return "TiffData" in description or "BinaryOnly" in description
 
 
-def _own_id(root: Element, path: Path) -> str:
+def _own_id(root: Element, own_name: str) -> str:
     files = {f.text or "": f.get("FileName") for f in root.iterfind("{*}Image/" + PLANE_FILES)}
-    named = [uuid for uuid, name in files.items() if name == path.name or len(files) == 1]
+    named = [uuid for uuid, name in files.items() if name == own_name or len(files) == 1]
     return root.get("UUID") or (named[0] if named else "")
 
 
-def _description_in(path: Path) -> Element:
-    if path.suffix.lower() in (".ome", ".xml"):
+def _description_in(companions: Companions, name: str) -> Element:
+    path = _neighbour(companions, name)
+    if name.lower().endswith((".ome", ".xml")):
         return ElementTree.parse(path).getroot()
     with TiffFile(path) as tiff:
         return ElementTree.fromstring(tiff.pages.first.description)
@@ -68,10 +70,13 @@ def _has_planes_in(image: Element, own: str) -> bool:
     return own in files or (not files and image.find("{*}Pixels/{*}TiffData") is not None)
 
 
-def _begins_here(image: Element, own: str, path: Path) -> bool:
+def _begins_here(image: Element, own: str, companions: Companions) -> bool:
     files = image.findall(PLANE_FILES)
-    for name in {file.get("FileName", "") for file in files if file.text != own}:
-        _neighbour(path, name)
+    others = [file for file in files if file.text != own]
+    paths = {name: _neighbour(companions, name) for name in {f.get("FileName", "") for f in others}}
+    if companions.uploads is not None:  # they are stored under other names
+        for file in others:
+            file.set("FileName", str(paths[file.get("FileName", "")].absolute()))
     _check_plane_count(image)
     return not files or files[0].text == own
 
@@ -80,19 +85,12 @@ def _check_plane_count(image: Element) -> None:
     """tifffile makes a list as long as the description claims."""
     pixels = image.findall("{*}Pixels")[0]
     claims = [int(part.get("PlaneCount", 1)) for part in pixels.iterfind("{*}TiffData")]
-    planes = max(prod(int(pixels.get(f"Size{axis}", 1)) for axis in "CZT"), *claims)
-    if planes > limits.PLANES_PER_FILE:
-        raise TooLargeError(
-            f"The file is too large: it lists {planes:,} planes, "
-            f"and the limit is {limits.PLANES_PER_FILE:,}."
-        )
+    check_plane_count(max(prod(int(pixels.get(f"Size{axis}", 1)) for axis in "CZT"), *claims))
 
 
-def _neighbour(path: Path, name: str) -> Path:
+def _neighbour(companions: Companions, name: str) -> Path:
     """A file that the description names. It must lie in the same folder, links resolved."""
-    other = path.parent / name
-    folders = (path.parent.resolve(), path.resolve().parent)
-    if NEIGHBOUR.fullmatch(name) and other.is_file() and other.resolve().parent in folders:
+    if NEIGHBOUR.fullmatch(name) and (other := companions.find(name)):
         return other
     raise InputError(
         f"The image is saved in several files, and {name[:100]!r} is missing. "

@@ -1,50 +1,56 @@
 """Choose the reader for an image file by its first bytes, and word its failures."""
 
 import logging
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
 from celltally.errors import InputError, TooLargeError
+from celltally.formats.companions import Companions
 from celltally.formats.opening import opened
-from celltally.formats.stacks import DAMAGED, Stack, check_field_count, check_stack
+from celltally.formats.stacks import DAMAGED, Stack, check_field_count, check_stack, unsupported
+from celltally.formats.zarr_folders import is_zarr
+
+__all__ = ["FORMATS", "open_image", "unsupported"]
+
+FORMATS = "TIFF, CZI, ND2, LIF, OIB, OIF, OME-Zarr, PNG, JPEG or BMP"
 
 # Modules are named, not imported, so that listing a folder does not load any codec.
 READERS = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "bitmaps": (b"\x89PNG", b"\xff\xd8\xff", b"BM"),
+    "czi": (b"ZISRAWFILE",),
+    "nikon": (b"\xda\xce\xbe\x0a", b"\0\0\0\x0cjP"),
+    "leica": (b"\x70\0\0\0",),
+    "olympus": (b"\xd0\xcf\x11\xe0", b"\xff\xfe[\0"),
 }
 NO_READER = {
-    b"ZISRAWFILE": "Zeiss CZI",
-    b"\xda\xce\xbe\x0a": "Nikon ND2",
-    b"\x70\0\0\0": "Leica LIF",
-    b"\xd0\xcf\x11\xe0": "Olympus OIB or Zeiss ZVI",
     b"\x89HDF": "HDF5",
-    b"\0\0\0\x0cjP": "JPEG 2000",
     b"GIF8": "GIF",
     b"RIFF": "WebP or AVI",
     b"%PDF": "PDF",
 }
 
 # These libraries log what they stumble on. People get our one-line message instead.
-for _library in ("tifffile", "imagecodecs"):
+for _library in ("tifffile", "imagecodecs", "czifile", "liffile", "oiffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
-
-
-def unsupported(format_name: str) -> str:
-    return f"The {format_name} format is not supported. Export the images as TIFF or OME-TIFF."
+warnings.filterwarnings("ignore", module="(czifile|nd2|zarr)[.]")
 
 
 @contextmanager
-def open_image(path: Path) -> Iterator[list[Stack]]:
+def open_image(path: Path, uploads: Mapping[str, Path] | None = None) -> Iterator[list[Stack]]:
     """The file's positions, within the limits. Any failure to decode becomes an InputError."""
     reader = import_module(f"celltally.formats.{_reader_name(path)}")
     try:
-        with reader.open_stacks(path) as stacks:
+        with reader.open_stacks(path, Companions(path, uploads)) as stacks:
+            if not stacks:
+                raise InputError("The file holds no image.")
             check_field_count(sum(stack.t for stack in stacks))
             for stack in stacks:
-                check_stack(stack)
+                if not stack.no_field:
+                    check_stack(stack)
             yield stacks
     except InputError:
         raise
@@ -55,6 +61,8 @@ def open_image(path: Path) -> Iterator[list[Stack]]:
 
 
 def _reader_name(path: Path) -> str:
+    if is_zarr(path):
+        return "ome_zarr"
     start = _first_bytes(path)
     if not start:
         raise InputError("The file is empty.")
@@ -65,7 +73,7 @@ def _reader_name(path: Path) -> str:
         if start.startswith(signature):
             raise InputError(unsupported(format_name))
     raise InputError(
-        "The file is not a TIFF, PNG, JPEG or BMP image: it is damaged or of an unsupported format."
+        f"The file is not a {FORMATS} image: it is damaged or of an unsupported format."
     )
 
 

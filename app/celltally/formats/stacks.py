@@ -1,7 +1,7 @@
 """What every image reader hands over: a description of one position, and a way to get its planes.
 
-A reader is a module with a context manager `open_stacks(path)` that yields a list of stacks
-from headers alone, and a row in `readers.py`.
+A reader is a module with a context manager `open_stacks(path, companions)` that yields a list of
+stacks from headers alone, and a row in `readers.py`.
 """
 
 from collections.abc import Callable
@@ -15,8 +15,26 @@ from celltally import limits
 from celltally.errors import InputError, TooLargeError
 
 Pixels = NDArray[Any]
+Clock = Callable[[int], float | None]  # time point -> seconds since any one moment
 
 DAMAGED = "The file is damaged or incomplete. Copy it again from its source."
+INCOMPLETE = "The file is incomplete: it lacks planes that its description lists."
+STOPPED = "The run was stopped early. Only what was taken in full was read."
+LINE_SCAN = "It is a line scan, with no plane to count cells in."
+SPECTRAL = (
+    "It is a spectral scan, with no one plane to count cells in. Unmix it into channels first."
+)
+
+
+def unsupported(format_name: str) -> str:
+    return f"The {format_name} format is not supported. Export the images as TIFF or OME-TIFF."
+
+
+def steady(interval: float | None) -> Clock:
+    return lambda time: time * interval if interval else None
+
+
+NO_CLOCK = steady(None)
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,13 @@ class Stack:
     pixel_size_um: float | None = None
     notes: tuple[str, ...] = ()
     read_elsewhere: bool = False  # these planes are part of a set that another file begins
+    counts_samples: bool = True  # whether `inspect` calls red, green and blue three channels
+    clock: Clock = NO_CLOCK
+    name: str = ""
+    well: str | None = None
+    site: int | None = None  # within the well, from 1
+    is_plate: bool = False  # the file is a whole plate, however few wells it has
+    no_field: str = ""  # why no cells can be counted in it
 
 
 def check_stack(stack: Stack) -> None:
@@ -49,6 +74,7 @@ def check_stack(stack: Stack) -> None:
         raise InputError(f"Pixels of the type {stack.dtype.name} are not supported.")
     layers = stack.channels * stack.samples * (3 if stack.model == "palette" else 1)
     check_size(layers, stack.height, stack.width, stack.dtype.itemsize)
+    check_plane_count(stack.channels * stack.z * stack.t)
 
 
 def check_size(channels: int, height: int, width: int, sample_bytes: int) -> None:
@@ -65,6 +91,14 @@ def check_size(channels: int, height: int, width: int, sample_bytes: int) -> Non
         raise TooLargeError(
             f"The image is too large: one field may take {limits.FIELD_BYTES // 2**30} GiB "
             "of memory. Cut it into tiles."
+        )
+
+
+def check_plane_count(planes: int) -> None:
+    if planes > limits.PLANES_PER_FILE:
+        raise TooLargeError(
+            f"The file is too large: it lists {planes:,} planes, "
+            f"and the limit is {limits.PLANES_PER_FILE:,}."
         )
 
 

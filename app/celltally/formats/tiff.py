@@ -12,9 +12,10 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffPag
 
 from celltally.errors import InputError
 from celltally.formats import ome
+from celltally.formats.companions import Companions
 from celltally.formats.stacks import DAMAGED, Pixels, Stack, check_field_count
-from celltally.formats.tiff_metadata import describe
-from celltally.formats.tiff_planes import Planes
+from celltally.formats.tiff_metadata import About, describe
+from celltally.formats.tiff_planes import LastPage, Planes
 
 MODELS = {
     PHOTOMETRIC.MINISBLACK: "grey",
@@ -29,13 +30,13 @@ PREVIEWS = ("thumbnail", "label", "macro", "overview")
 
 
 @contextmanager
-def open_stacks(path: Path) -> Iterator[list[Stack]]:
+def open_stacks(path: Path, companions: Companions) -> Iterator[list[Stack]]:
     with TiffFile(path, is_ome=False, is_mmstack=False, is_ndtiff=False) as tiff:
         _check_page_list(tiff)
         _check_tags(tiff)
         if not (tiff.pages.first.is_ome and ome.lists_planes(tiff.pages.first.description)):
             yield _stacks(tiff)
-        elif own_images := ome.images_begun_in(path, tiff.pages.first.description):
+        elif own_images := ome.images_begun_in(companions, tiff.pages.first.description):
             with TiffFile(path, omexml=own_images, is_mmstack=False, is_shaped=False) as described:
                 ome.check_complete(described)
                 yield _stacks(described)
@@ -67,7 +68,8 @@ def _stacks(tiff: TiffFile) -> list[Stack]:
         pictures.insert(0, tiff.series[0])
     _check_imagej_count(tiff)
     described = zip(pictures, describe(tiff, pictures), strict=True)
-    return [stack for series, about in described for stack in _positions(series, *about)]
+    last_page: LastPage = {}
+    return [s for series, about in described for s in _positions(series, about, last_page)]
 
 
 def _is_preview(series: TiffPageSeries) -> bool:
@@ -83,10 +85,8 @@ def _check_imagej_count(tiff: TiffFile) -> None:
         raise InputError(DAMAGED)
 
 
-def _positions(
-    series: TiffPageSeries, names: tuple[str, ...], pixel_size_um: float | None
-) -> list[Stack]:
-    planes, page = Planes(series), series.keyframe
+def _positions(series: TiffPageSeries, about: About, last_page: LastPage) -> list[Stack]:
+    planes, page = Planes(series, last_page), series.keyframe
     check_field_count(planes.count("P") * planes.count("T"))
     stack = Stack(
         planes.count("X"),
@@ -101,9 +101,8 @@ def _positions(
         bits=int(np.max(page.bitspersample)),
         alpha=planes.count("S") > 1 and tuple(page.extrasamples[-1:]) in ((1,), (2,)),
         palette=_palette(page),
-        channel_names=names,
-        pixel_size_um=pixel_size_um,
         notes=planes.notes,
+        **about._asdict(),
     )
     return [replace(stack, plane=partial(planes.read, p)) for p in range(planes.count("P"))]
 

@@ -11,10 +11,11 @@ from celltally.formats.stacks import DAMAGED, Pixels, check_size
 # tifffile's axis codes -> Position, Time, Z, Channel, Sample, Y, X. Any other is a position.
 ROLES = {"T": "T", "Z": "Z", "C": "C", "E": "C", "S": "S", "Y": "Y", "X": "X", "Q": "?", "I": "?"}
 MOST_UNNAMED_CHANNELS = 6
+LastPage = dict[tuple[int, int], Pixels]  # one for the whole file, however many series it has
 
 
 class Planes:
-    def __init__(self, series: TiffPageSeries) -> None:
+    def __init__(self, series: TiffPageSeries, last_page: LastPage) -> None:
         self.series = series
         self.shape = series.shape
         self.roles, self.notes = _roles(series.axes, series.shape)
@@ -24,7 +25,7 @@ class Planes:
         # Pages that cut across the picture, as in (height, width, channels), are read as one.
         self.is_one_block = bool({"Y", "X"} & set(self.roles[:outer]))
         self.outer = 0 if self.is_one_block else outer
-        self._last_page: tuple[int, Pixels] | None = None
+        self._last_page = last_page
 
     def count(self, role: str) -> int:
         return prod(self.shape[axis] for axis in self._axes(role))
@@ -38,8 +39,6 @@ class Planes:
         plane = self._page(number).reshape(self.shape[self.outer :])[inner]
         left = [role for role in self.roles if role in "SYX"]
         plane = plane.transpose([left.index(role) for role in "SYX" if role in left])
-        if (time, z, channel) == (self.count("T") - 1, self.count("Z") - 1, self.count("C") - 1):
-            self._last_page = None  # or a file of many series would keep a page of each
         return plane.reshape(self.count("S"), self.count("Y"), self.count("X"))
 
     def _axes(self, role: str) -> list[int]:
@@ -53,10 +52,11 @@ class Planes:
         return index
 
     def _page(self, number: int) -> Pixels:
-        if self._last_page is None or self._last_page[0] != number:
+        if (key := (id(self), number)) not in self._last_page:
+            self._last_page.clear()
             page = _read_all(self.series) if self.is_one_block else _read_page(self.series, number)
-            self._last_page = (number, page)
-        return self._last_page[1]
+            self._last_page[key] = page
+        return self._last_page[key]
 
 
 def _roles(axes: str, shape: tuple[int, ...]) -> tuple[list[str], tuple[str, ...]]:
