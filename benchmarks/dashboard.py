@@ -49,7 +49,7 @@ def timed(lab: Lab, url: str, saving: bool = True) -> str:
 def report(lab: Lab) -> None:
     for page in PAGES:
         print(f"{page}: {timed(lab, f'/projects/p/{page}')}")
-    (poll,) = re.findall(r'hx-get="([^"]*)"', lab.client.get("/projects/p/counts").text)
+    (poll,) = re.findall(r'hx-get="([^"]*seen=[^"]*)"', lab.client.get("/projects/p/counts").text)
     print(f"An update with nothing new: {timed(lab, unescape(poll), saving=False)}")
 
 

@@ -83,7 +83,9 @@ def test_pages_of_cells_follow_each_other(lab):
 
 @pytest.mark.parametrize("tab", ["counts", "queue"])
 def test_a_poll_computes_nothing_until_something_is_saved(lab, tab):
-    poll = unescape(re.search(r'hx-get="([^"]*)"', lab.client.get(f"/projects/p/{tab}").text)[1])
+    poll = unescape(
+        re.search(r'hx-get="([^"]*seen=[^"]*)"', lab.client.get(f"/projects/p/{tab}").text)[1]
+    )
     lab.work()  # a worker that finds nothing to do saves nothing
     assert lab.client.get(poll).status_code == 204
     assert lab.client_as("outsider").get(poll).status_code == 404
@@ -92,7 +94,7 @@ def test_a_poll_computes_nothing_until_something_is_saved(lab, tab):
 
 
 def square(well, total=10, fraction=0.5, excluded=None, plate=""):
-    row = CountRow(well, "a", 0, total, fraction, 0, 1, 0, 0, 0, 0, 0, 0, None, excluded)
+    row = CountRow(well, "a", 0, total, fraction, 0, 1, *[0] * 7, None, excluded, None)
     return Well(Sample(plate=plate, well=well), [row])
 
 
