@@ -20,7 +20,7 @@ const element = (tag, properties) => Object.assign(document.createElement(tag), 
 const selects = () => [...byId("column-rows").querySelectorAll("select")];
 const wordsFor = (role) => WORDS[role] ?? role[0].toUpperCase() + role.slice(1);
 
-export const isTable = ({ name }) => /^[^/]*\.((csv|tsv|txt)(\.gz)?|xlsx?)$/i.test(name);
+export const isTable = ({ name }) => /^[^/]*\.((csv|tsv|txt)(\.gz)?|xlsx?|parquet)$/i.test(name);
 
 /** Resolves to the roles that the person changed, by heading, or to null if they cancel. */
 export async function pickColumns(importUrl, file) {

@@ -172,7 +172,7 @@ def test_late_rows_decide_as_much_as_early_ones(read, monkeypatch):
         ("1.5,2,a\n3,4,b\n", "needs a header row"),
         ("a,b\n", "no rows"),
         ("", "empty"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "not text in one encoding"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged or incomplete"),
     ],
 )

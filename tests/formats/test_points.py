@@ -10,10 +10,16 @@ from hypothesis import strategies as st
 from celltally import limits
 from celltally.errors import InputError, TooLargeError
 from celltally.formats.csv_text import csv_lines
-from celltally.formats.points import Point, read_points
+from celltally.formats.point_tables import read_point_table
+from celltally.formats.points import Point
+from celltally.formats.tables import content_of
 
 CLEAN = "image,x,y,label\na/1.tif,10.5,20,None\nb.tif,1234.25,7,télophase\n"
 POINTS = [("a/1.tif", 10.5, 20, "None"), ("b.tif", 1234.25, 7, "télophase")]
+
+
+def read_points(path):
+    return read_point_table(content_of(path)).points
 
 
 def read(folder, content):
@@ -51,6 +57,9 @@ SAVED = {
     "split accent": CLEAN.replace("é", "e\u0301"),
     "unlabelled rows": CLEAN + "c.tif,n/a,,\nTotal: 2\n",
     "header twice": CLEAN.replace("\nb.tif", "\nimage,x,y,label\nb.tif"),
+    "excel on windows": CLEAN.encode("cp1252"),
+    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "other headings": CLEAN.replace("image,x,y,label", "File,Centre X,pos_y,Class"),
     "gzip": gzip.compress(CLEAN.encode()),
     "workbook": workbook([["read me"]], SHEET),
 }
@@ -99,7 +108,8 @@ def test_the_other_values_settle_decimal_or_thousands(tmp_path, rows, x):
         (CLEAN + 'c.tif,1,2,"S\nd.tif,1,2,S', "Line 4: a quotation mark"),
         ('image,x,y,label\na,"1,234",2,S', "Line 2, column x: '1,234' may be a decimal"),
         ("image;x;y;label\na;1.234;2;S", "Line 2, column x: '1.234' may be a decimal"),
-        (CLEAN.encode("cp1252"), "Line 3 is not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "not text in one encoding"),
+        (b"image,x (px),y (mm),label\na,1,2,S", "different units"),
         (SAVED["gzip"][:-9], "damaged"),
         (SAVED["workbook"][:-99], "damaged"),
         (workbook(SHEET, SHEET), "Several sheets"),

@@ -31,6 +31,7 @@ TABLES = (
     "exclusions",
 )
 FIGURES = ("bars", "replicates", "heatmap", "doses", "time")
+FOLDERS = ("masks", "nucleus-masks", "crops", "qupath", "rois")
 time_option = click.option(
     "--time",
     type=int,
@@ -42,7 +43,7 @@ time_option = click.option(
 @click.command()
 @click.argument("name", metavar="PROJECT")
 @click.argument(
-    "what", type=click.Choice([*TABLES, *FIGURES, "workbook", "report", "model", "masks"])
+    "what", type=click.Choice([*TABLES, *FIGURES, "workbook", "report", "model", *FOLDERS])
 )
 @click.option(
     "--out", required=True, type=click.Path(allow_dash=True), help="- is standard output."
@@ -53,7 +54,9 @@ time_option = click.option(
     default="project",
     help="How counts are grouped.",
 )
-@click.option("--stage", help="Of a figure. Default: the first; for a heatmap, the cell number.")
+@click.option(
+    "--stage", help="Of a figure, or of crops. Default: the first; for a heatmap or crops, all."
+)
 @click.option("--snapshot", metavar="NAME", help="Take it from this snapshot.")
 @time_option
 def export(
@@ -65,11 +68,13 @@ def export(
     snapshot: str | None,
     time: int | None,
 ) -> None:
-    """Write a table as CSV, a figure as SVG or PNG, the workbook, the report or the masks."""
+    """Write a table as CSV, a figure as SVG or PNG, the report, or a folder of files."""
     from celltally.cli.site import open_site
     from celltally.services import projects, snapshots
     from celltally.services.exports import Export
 
+    if what == "features" and out.lower().endswith((".parquet", ".pq")):
+        what = "features.parquet"
     wanted = Export(what, by, stage, _figure_format(out) if what in FIGURES else "svg", time=time)
     site = open_site()
     with site.database.read() as session:
@@ -78,11 +83,13 @@ def export(
             () if snapshot else snapshots.unasked_time(session, site.folder, project, wanted)
         ):
             click.echo(note, err=True)
-        pieces = snapshots.download(session, site.folder, project, wanted, snapshot).pieces
-        if what == "masks":
-            _unpack(pieces, out)
+        download = snapshots.download(session, site.folder, project, wanted, snapshot)
+        if what not in FOLDERS or out == "-" or out.lower().endswith(".zip"):
+            _write(download.pieces, out)
+        elif what == "crops" and Path(out).is_dir() and any(Path(out).iterdir()):
+            raise InputError(f"{out} is not empty. A cell's old crop could be under another stage.")
         else:
-            _write(pieces, out)
+            _write_files(download.files or _unpacked(download.pieces), Path(out))
 
 
 def _figure_format(out: str) -> Format:
@@ -97,12 +104,17 @@ def _write(pieces: Iterable[bytes], out: str) -> None:
         file.writelines(pieces)
 
 
-def _unpack(pieces: Iterable[bytes], folder: str) -> None:
+def _write_files(files: Iterable[tuple[str, bytes]], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files:
+        _write([content], str(folder / name))
+
+
+def _unpacked(pieces: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
     with TemporaryFile() as file:
         file.writelines(pieces)
         with ZipFile(file) as archive:
-            for name in archive.namelist():
-                _write([archive.read(name)], str(Path(folder, name)))
+            yield from ((name, archive.read(name)) for name in archive.namelist())
 
 
 @click.command()

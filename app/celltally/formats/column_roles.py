@@ -12,6 +12,7 @@ from typing import Literal
 from celltally.errors import InputError
 from celltally.formats import plate_headings
 from celltally.formats.long_tables import LongTable
+from celltally.formats.points import PREDICTED_SOURCES
 from celltally.formats.wells import parse_well
 
 Role = Literal[
@@ -131,16 +132,24 @@ def _recognised(table: LongTable, keys: Sequence[str]) -> dict[Role, int]:
             found[role] = index
     if "file" in found and "image" not in found:
         found["image"] = found.pop("file")
-    if {"stage", "source", "confidence"} <= set(keys):  # our export, which has predictions too
+    if _is_our_export(table, keys):  # which has predictions too
         found["source"] = keys.index("source")
     is_qupath = any(key.startswith("centroid_x_") or key == "object_type" for key in keys)
     unwanted = {
         "parent": is_qupath,  # there it is the region that a cell lies in
         "x": "y" not in found,
         "y": "x" not in found,
-        "dose": "source" in found,  # the treatment's name holds it
+        "dose": "source" in found and "treatment" in keys,  # the treatment's name holds it
     }
     return {role: index for role, index in found.items() if not unwanted.get(role)}
+
+
+def _is_our_export(table: LongTable, keys: Sequence[str]) -> bool:
+    """Also when a person has deleted or renamed its other columns."""
+    if "source" not in keys:
+        return False
+    sources = {row.cell(keys.index("source")).casefold() for row in table.sample}
+    return {"stage", "confidence"} <= set(keys) or sources <= {"human", "none", *PREDICTED_SOURCES}
 
 
 def _fits(role: Role, values: Sequence[str]) -> bool:

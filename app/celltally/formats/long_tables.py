@@ -2,23 +2,23 @@
 
 import csv
 import gzip
-import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile, zip_longest
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO
 
 from celltally import limits
 from celltally.errors import InputError, TooLargeError
-from celltally.formats import tables
+from celltally.formats import parquet, tables
 from celltally.formats.numbers import marks_of
 from celltally.formats.opening import opened
 from celltally.formats.tables import OPENING_ROWS, Row
+from celltally.formats.text import NOT_TEXT, text_stream
 
 Line = tuple[int, list[str]]  # its number, and its cells as they were written
 LONGEST_LINE = 2**22
@@ -34,24 +34,25 @@ class LongTable:
 
 
 def is_table(name: str) -> bool:
-    return bool(re.search(r"(?i)\.(?:(?:csv|tsv|txt)(?:\.gz)?|xlsx?)$", name))
+    return bool(re.search(r"(?i)\.(?:(?:csv|tsv|txt)(?:\.gz)?|xlsx?|parquet)$", name))
 
 
 @contextmanager
 def open_table(path: Path) -> Iterator[LongTable]:
     with opened(path) as file:
-        mark = file.read(2)
+        start = file.read(64)
         file.seek(0)
-        if mark in (b"PK", b"\xd0\xcf") and b"\0" in file.read(64):
+        if start.startswith(parquet.MARK) and b"\0" in start:
+            yield _under_header(enumerate(parquet.parquet_rows(file), 1), "")
+        elif tables.is_workbook(start):
             yield _under_header(_workbook(path), "")
-            return
-        file.seek(0)
-        stream = gzip.GzipFile(fileobj=file) if mark == b"\x1f\x8b" else file
-        with io.TextIOWrapper(stream, "utf-8-sig", newline="") as text:
-            lines = _text_lines(text)
-            opening = list(islice(lines, OPENING_ROWS))
-            separator = tables.separator_of("".join(opening))
-            yield _under_header(tables.split_lines(chain(opening, lines), separator), separator)
+        else:
+            stream = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
+            with closing(_text_lines(stream)) as lines:
+                opening = list(islice(lines, OPENING_ROWS))
+                separator = tables.separator_of("".join(opening))
+                split = tables.split_lines(chain(opening, lines), separator)
+                yield _under_header(split, separator)
 
 
 def _workbook(path: Path) -> Iterator[Line]:
@@ -63,21 +64,26 @@ def _workbook(path: Path) -> Iterator[Line]:
     return ((r.line, r.cells + [""] * (width - len(r.cells))) for rows in filled for r in rows)
 
 
-def _text_lines(text: TextIO) -> Iterator[str]:
+def _text_lines(stream: BinaryIO | gzip.GzipFile) -> Generator[str, None, None]:
     size = 0
     try:
-        while line := text.readline(LONGEST_LINE):
-            size += max(len(line), 1_000)  # so that endless empty lines reach the limit soon
-            if len(line) == LONGEST_LINE or size > limits.FEATURE_TABLE_BYTES:
-                raise TooLargeError(
-                    f"The table is too large: the limits are {limits.FEATURE_TABLE_BYTES >> 30} "
-                    f"GiB, {limits.FEATURE_TABLE_ROWS:,} rows and {LONGEST_LINE >> 20} MiB a line."
-                )
-            yield line
-    except UnicodeDecodeError as error:
-        raise InputError('It is not UTF-8 text. Save the table as "CSV UTF-8".') from error
+        with text_stream(stream) as text:
+            while line := text.readline(LONGEST_LINE):
+                size += max(len(line), 1_000)  # so that endless empty lines reach the limit soon
+                if len(line) == LONGEST_LINE or size > limits.FEATURE_TABLE_BYTES:
+                    raise _too_large()
+                yield line
+    except UnicodeError as error:
+        raise InputError(NOT_TEXT) from error
     except (EOFError, gzip.BadGzipFile, zlib.error, csv.Error) as error:
         raise InputError("The packed table is damaged or incomplete.") from error
+
+
+def _too_large() -> TooLargeError:
+    return TooLargeError(
+        f"The table is too large: the limits are {limits.FEATURE_TABLE_BYTES >> 30} "
+        f"GiB, {limits.FEATURE_TABLE_ROWS:,} rows and {LONGEST_LINE >> 20} MiB a line."
+    )
 
 
 def _under_header(lines: Iterator[Line], separator: str) -> LongTable:

@@ -11,6 +11,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+from celltally.formats.file_names import portable
 from celltally.formats.folders import SourceFile
 
 MaskKind = Literal["masks", "nucleus_masks"]
@@ -24,7 +25,11 @@ SUFFIXES: dict[MaskKind, tuple[str, ...]] = {
 
 
 def export_names(images: Mapping[int, str]) -> dict[int, str]:
-    """`<stem>.tif` for each image name; with its folders and type if another has that stem."""
+    return {id_: f"{stem}.tif" for id_, stem in export_stems(images).items()}
+
+
+def export_stems(images: Mapping[int, str]) -> dict[int, str]:
+    """The stem of each image's name; with its folders and type if another has that stem."""
     plain = {id_: _safe(_stem(name).rpartition("/")[2]) for id_, name in images.items()}
     uses = Counter(stem.casefold() for stem in plain.values())
     names: dict[int, str] = {}
@@ -35,7 +40,7 @@ def export_names(images: Mapping[int, str]) -> dict[int, str]:
             choices = (_safe(_stem(name)), _safe(name), f"{_safe(name)}_{id_}")
             stem = next(choice for choice in choices if choice.casefold() not in taken)
             taken.add(stem.casefold())
-        names[id_] = f"{stem}.tif"
+        names[id_] = stem
     return names
 
 
@@ -97,5 +102,5 @@ def _stem(name: str) -> str:
 
 def _safe(name: str) -> str:
     """A relative path that every system accepts and that stays inside its folder."""
-    parts = PurePosixPath(re.sub(r'[\\:*?"<>|\x00-\x1f]', "_", name)).parts
-    return "/".join(part for part in parts if part.strip("./")) or "_"
+    parts = PurePosixPath(name).parts
+    return "/".join(portable(part) for part in parts if part.strip("./")) or "_"

@@ -1,67 +1,53 @@
-"""Read labels from a table of points: `image,x,y,label` and optionally `parent`."""
+"""Labels as they arrive from a file: a stage, and the place of the cell that it is for."""
 
-import re
+import math
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any, Literal
 
-from celltally import limits
+from numpy.typing import NDArray
+
 from celltally.errors import InputError
-from celltally.formats.numbers import cell_error, read_numbers
-from celltally.formats.tables import Row, Table, read_table
 
-REQUIRED = {
-    "image": ("image", "imagename", "filename", "file"),
-    "x": ("x",),
-    "y": ("y",),
-    "label": ("label", "stage"),
-}
-OPTIONAL = {"parent": ("parent",), "cell": ("cell",)}
+Unit = Literal["px", "µm", "unstated"]  # ImageJ measures in the image's unit, and does not say so
+NOWHERE = math.nan
+PREDICTED_SOURCES = ("auto", "provisional", "uncertain")
+# Why something in a file is no label.
+PREDICTED = "with a model's prediction"
+NO_STAGE = "with no stage"
+NO_SHAPE = "with neither a point nor an outline"
+
+
+class NotLabelsError(InputError):
+    """The file is of another kind. Among many files, that is no failure."""
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    line: int
-    image: str
-    x: float
+    line: int  # or its place among the file's objects, from 1
+    image: str  # empty if the file names none
+    x: float  # whole numbers are the centres of pixels; NOWHERE for a crop's only cell
     y: float
     label: str
     parent: str | None = None
     cell: str = field(default="", compare=False)  # tells apart table rows with one position
+    grandparent: str | None = None
+    outline: tuple[NDArray[Any], ...] = field(default=(), compare=False)  # rings of x, y
+    key: tuple[int, int] | None = None  # CellProfiler's image and object numbers
 
 
-def read_points(path: Path) -> list[Point]:
-    """One point for each row that has a label. A bad value stops the reading and is named."""
-    table = read_table(path, REQUIRED, OPTIONAL)
-    rows = [row for row in table.rows if _is_label(table, row)]
-    places = read_numbers(table, rows, ("x", "y"))
-    return [_point(table, row, x, y) for row, (x, y) in zip(rows, places, strict=True)]
+@dataclass
+class Marks:
+    """What one file holds."""
+
+    item: str  # what a report calls one of them: line, marker, ROI, object or crop
+    points: list[Point] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)  # by reason
+    unit: Unit = "px"
+    aliases: dict[str, list[str]] = field(default_factory=dict)  # further names of an image
+    remark: str = ""
 
 
-def _is_label(table: Table, row: Row) -> bool:
-    if row.cells[0].startswith("#") and not any(map(str.isdigit, row.cell(table.columns["x"]))):
-        return False
-    if table.separator == "," and len(row.cells) > table.header.width:
-        raise InputError(
-            f"Line {row.line} has more values than the header has columns. "
-            "Put quotation marks around any value that holds a comma."
-        )
-    if len(row.cells) == 1 and len(re.findall(r"[;,\t]", row.cells[0])) >= len(REQUIRED) - 1:
-        raise InputError(f"Line {row.line} has other separators than the header, or stray quotes.")
-    return bool(row.cell(table.columns["label"]))
-
-
-def _point(table: Table, row: Row, x: float, y: float) -> Point:
-    image = row.cell(table.columns["image"]).replace("\\", "/")
-    if not image:
-        raise cell_error(table, row, table.columns["image"], "is empty: the label needs an image.")
-    label, parent = _stage(table, row, "label"), _stage(table, row, "parent")
-    return Point(row.line, image, x, y, label, parent or None, row.cell(table.columns.get("cell")))
-
-
-def _stage(table: Table, row: Row, column: str) -> str:
-    name = unicodedata.normalize("NFC", " ".join(row.cell(table.columns.get(column)).split()))
-    if len(name) > limits.NAME_LENGTH:
-        fault = f"is too long for a stage: the limit is {limits.NAME_LENGTH} characters."
-        raise cell_error(table, row, table.columns[column], fault)
-    return name
+def tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split()))

@@ -18,9 +18,14 @@ from celltally import limits
 from celltally.errors import InputError, TooLargeError
 from celltally.formats.csv_text import unguarded
 from celltally.formats.opening import opened
+from celltally.formats.text import NOT_TEXT, text_stream
 
 SEPARATORS = "\t;,"
 OPENING_ROWS = 100  # the header and the separator are looked for in these
+
+
+class NoHeaderError(InputError):
+    """No row names the columns that are needed."""
 
 
 class Row(NamedTuple):
@@ -49,7 +54,7 @@ class Table:
 
 def read_sheets(path: Path) -> list[Sheet]:
     """A text file's one sheet, or a workbook's visible sheets. The content decides which."""
-    return sheets_of(_content(path))
+    return sheets_of(content_of(path))
 
 
 def sheets_of(content: bytes) -> list[Sheet]:
@@ -57,24 +62,30 @@ def sheets_of(content: bytes) -> list[Sheet]:
         return _workbook(content)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("Old or password-protected Excel files are not read. Save it as .xlsx.")
-    text = _text(content)
+    text = text_of(content)
     separator = separator_of(text)
     rows = (row_of(*line) for line in split_lines(io.StringIO(text, newline=""), separator))
     return [Sheet((row for row in rows if row.cells), separator)]
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
 def separator_of(text: str) -> str:
     return max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
 
 
-def read_table(
-    path: Path, required: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]
+def find_table(
+    sheets: Sequence[Sheet],
+    required: Mapping[str, Sequence[str]],
+    optional: Mapping[str, Sequence[str]],
 ) -> Table:
     """The rows under the header that has the required columns.
 
-    Each column comes with the headings it may have, best first, as `heading_key` spells them.
+    Each column comes with patterns for its heading, best first, as `heading_key` spells them.
     """
-    openings = [(sheet, list(islice(sheet.rows, OPENING_ROWS))) for sheet in read_sheets(path)]
+    openings = [(sheet, list(islice(sheet.rows, OPENING_ROWS))) for sheet in sheets]
     tables = [
         _table(sheet, opening, header, {**required, **optional})
         for sheet, opening in openings
@@ -97,36 +108,45 @@ def _table(
 ) -> Table:
     below = [*opening[opening.index(header) + 1 :], *sheet.rows]
     rows = [row for row in below if row.cells != header.cells]  # files joined end to end repeat it
-    return Table(header, _columns(header, wanted), rows, sheet.separator)
+    return Table(header, columns_of(header, wanted), rows, sheet.separator)
 
 
-def _columns(header: Row, wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
+def columns_of(header: Row, wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
     keys = [heading_key(cell) for cell in header.cells]
     columns = {}
-    for name, headings in wanted.items():
-        if heading := next((heading for heading in headings if heading in keys), None):
-            if keys.count(heading) > 1:
-                raise InputError(f"Line {header.line}: two columns are named {heading}. Keep one.")
-            columns[name] = keys.index(heading)
+    for name, patterns in wanted.items():
+        fitting = ([i for i, key in enumerate(keys) if re.fullmatch(p, key)] for p in patterns)
+        if found := next(filter(None, fitting), None):
+            columns[name] = _plainest(header, [i for i in found if keys[i] == keys[found[0]]])
     return columns
 
 
+def _plainest(header: Row, twins: Sequence[int]) -> int:
+    """`X` or `X (px)` goes before `X (µm)`."""
+    plain = [i for i in twins if not re.search(r"(?i)[(\[](?!px|pixel)", header.cells[i])] or twins
+    if len(plain) > 1:
+        heading = heading_key(header.cells[plain[0]])
+        raise InputError(f"Line {header.line}: two columns are named {heading}. Keep one.")
+    return plain[0]
+
+
 def _absent(row: Row, required: Mapping[str, Sequence[str]]) -> list[str]:
-    keys = {heading_key(cell) for cell in row.cells}
-    return [name for name, headings in required.items() if keys.isdisjoint(headings)]
+    keys = {heading_key(cell[:200]) for cell in row.cells}
+    patterns = {name: re.compile("|".join(given)) for name, given in required.items()}
+    return [name for name, pattern in patterns.items() if not any(map(pattern.fullmatch, keys))]
 
 
 def _no_header(rows: list[Row], required: Mapping[str, Sequence[str]]) -> InputError:
     if not rows:
-        return InputError("The table is empty.")
+        return NoHeaderError("The table is empty.")
     absent = min((_absent(row, required) for row in rows), key=len)
-    return InputError(
+    return NoHeaderError(
         f"The table has no column named {' or '.join(absent)}. "
         f"It needs a header row with {', '.join(required)}."
     )
 
 
-def _content(path: Path) -> bytes:
+def content_of(path: Path) -> bytes:
     with opened(path) as file:
         is_packed = file.read(2) == b"\x1f\x8b"
         _check_size(path.stat().st_size)
@@ -145,14 +165,11 @@ def _check_size(size: int) -> None:
         raise TooLargeError(f"The table is too large: the limit is {limits.TABLE_BYTES >> 20} MiB.")
 
 
-def _text(content: bytes) -> str:
+def text_of(content: bytes) -> str:
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f'Line {line} is not UTF-8 text. Save the table as "CSV UTF-8" or as .xlsx.'
-        ) from error
+        return text_stream(io.BytesIO(content)).read()
+    except UnicodeError as error:
+        raise InputError(NOT_TEXT) from error
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:

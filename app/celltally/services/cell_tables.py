@@ -1,22 +1,24 @@
 """The tables with a row per cell, as CSV text, a piece at a time so that memory stays flat."""
 
+import csv
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
-from itertools import compress
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
-from celltally.formats.csv_text import Table, csv_lines, csv_pieces
+from celltally.formats.csv_text import Table, csv_lines, csv_pieces, unguarded
 from celltally.formats.decimals import seven_decimals, texts, two_decimals
+from celltally.formats.parquet import parquet_pieces
 from celltally.learning.thresholds import SOURCES
-from celltally.services import history, timeline
+from celltally.services import history, stages, timeline
 from celltally.services.cells import CellReader, Part
 from celltally.services.images import in_project
 from celltally.services.layout_columns import LayoutColumns
@@ -32,6 +34,9 @@ CELL_COLUMNS = (
     *("plate", "mask_number", "on_border"),
 )
 LAYOUT_COLUMNS = ("compound", "dose", "unit", "role", "replicate", "excluded")
+LABEL_COLUMNS = ("image", "x", "y", "label", "parent", "grandparent", "cell", "labeller", "time")
+_NUMERIC = dict.fromkeys(("cell", "mask_number", "on_border"), "int64")
+_NUMERIC |= dict.fromkeys(("x", "y", "confidence"), "float64")
 
 
 def cells_csv(session: Session, folder: DataFolder, project: Project) -> Iterator[str]:
@@ -74,23 +79,44 @@ def features_csv(
             )
 
 
+def features_parquet(
+    folder: DataFolder, columns: Sequence[str], parts: Iterable[Measured]
+) -> Iterator[bytes]:
+    """The columns of `features_csv`."""
+    types = [(name, _NUMERIC.get(name, "string")) for name in CELL_COLUMNS]
+    types += [(heading_of(name), "float32") for name in columns]
+    return parquet_pieces(types, (_by_column(folder, columns, *part) for part in parts if part[1]))
+
+
+def _by_column(
+    folder: DataFolder, columns: Sequence[str], catalogue: Catalogue, lines: Sequence[str]
+) -> list[Any]:
+    cells = ([unguarded(cell) or None for cell in row] for row in csv.reader(lines))
+    return [
+        *zip(*cells, strict=True),
+        *catalogue.features(folder, np.arange(len(lines)), columns).T,
+    ]
+
+
 def labels_csv(session: Session, project: Project) -> Iterator[str]:
     """Each labelled cell's standing label, in the form that an import of points takes."""
-    yield csv_lines([("image", "x", "y", "label", "parent", "cell", "labeller", "time")])
-    parent = aliased(Stage)
-    columns = (Image.name, Cell.x, Cell.y, Stage.name, parent.name, Cell.id, User.name)
+    lineages = stages.lineages(stages.list_stages(session, project))
     query = (
-        select(*columns, Label.created_at)
+        select(Image.name, Cell.x, Cell.y, Stage.name, Cell.id, User.name, Label.created_at)
         .join_from(Vote, Cell)
         .join(Image)
         .join(Stage, Stage.id == Vote.stage_id)
-        .outerjoin(parent, parent.id == Stage.parent_id)
         .join(User, User.id == Vote.user_id)
         .join(Label, Label.id == Vote.label_id)
         .where(Vote.project_id == project.id, Cell.position.is_not(None))
     )
-    latest = {row.id: row for row in session.execute(query.order_by(Cell.id, Vote.label_id))}
-    yield csv_lines((*row[:-1], timestamp(row[-1])) for row in latest.values())
+    votes = session.execute(query.order_by(Cell.id, Vote.label_id)).yield_per(2_000)
+    latest = ([*of_cell][-1] for _, of_cell in groupby(votes, lambda vote: vote.id))
+    rows = (
+        (*place, *[*lineages[stage], None, None][:3], cell, user, timestamp(time))
+        for *place, stage, cell, user, time in latest
+    )
+    return csv_pieces(Table(LABEL_COLUMNS, rows))
 
 
 def history_csv(session: Session, project: Project) -> Iterator[str]:

@@ -10,6 +10,7 @@ from celltally.formats.csv_text import csv_pieces
 from celltally.formats.figure_files import Format
 from celltally.formats.workbook import workbook
 from celltally.services import cell_tables, figures, masks, model_files, report, result_tables
+from celltally.services.cell_files import CellFiles
 from celltally.services.counts import By
 from celltally.services.names import folded
 from celltally.services.results import Results
@@ -23,13 +24,16 @@ TABLES = {
 }
 GROUPED = {"counts": result_tables.counts, "counts-over-time": result_tables.counts_over_time}
 SUFFIXES = {"workbook": "xlsx", "report": "html", "masks": "zip", "nucleus-masks": "zip"}
+# Many files each. Snapshots leave the last three out: they take gigabytes and add no number.
+FOLDERS = ("masks", "nucleus-masks", "crops", "qupath", "rois")
+PARQUET = "features.parquet"
 
 
 @dataclass(frozen=True)
 class Export:
     what: str
     by: By = "project"  # of counts
-    stage: str | None = None  # of a figure
+    stage: str | None = None  # of a figure, or of crops
     format: Format = "svg"
     time: int | None = None  # the time point of counts, findings and figures; None for the default
 
@@ -37,6 +41,10 @@ class Export:
     def file_name(self) -> str:
         if self.what == "model":
             return "model.celltally"
+        if self.what == PARQUET:
+            return PARQUET
+        if self.what in FOLDERS:
+            return f"{self.what}{f'-{self.stage}' if self.stage else ''}.zip"
         if self.what in GROUPED:
             return f"{self.what}-by-{self.by}.csv"
         if self.what in FIGURES:
@@ -51,7 +59,8 @@ class Export:
 
     def among(self, stages: Sequence[str]) -> Self:
         """With its stage spelt as in this list. A figure that needs one defaults to the first."""
-        if self.what not in figures.OF_A_STAGE or (self.what == "heatmap" and not self.stage):
+        may_have_none = self.what in ("heatmap", "crops")
+        if not (self.stage if may_have_none else self.what in figures.OF_A_STAGE):
             return replace(self, stage=None)
         for name in stages:
             if not self.stage or folded(name) == folded(self.stage):
@@ -80,10 +89,24 @@ def content(results: Results, export: Export) -> Iterator[bytes]:
         yield from model_files.model_file(session, folder, project)
     elif what == "report":
         yield report.report(results).encode()
-    elif what in ("masks", "nucleus-masks"):
-        yield from zip_stream(masks.mask_files(session, folder, project, what != "masks"))
+    elif what in FOLDERS:
+        yield from zip_stream(files(results, export))
+    elif what == PARQUET:
+        measured = cell_tables.measured(session, folder, project)
+        yield from cell_tables.features_parquet(folder, *measured)
     else:
         yield from map(str.encode, _csv(results, export))
+
+
+def files(results: Results, export: Export) -> Iterator[tuple[str, bytes]]:
+    """Of one of the `FOLDERS`: each file's relative name and content."""
+    where = results.session, results.folder, results.project
+    if export.what.endswith("masks"):
+        return masks.mask_files(*where, nuclei=export.what != "masks")
+    cells = CellFiles(*where)
+    if export.what == "crops":
+        return cells.crops(export.stage)
+    return cells.qupath() if export.what == "qupath" else cells.rois()
 
 
 def _csv(results: Results, export: Export) -> Iterator[str]:

@@ -7,8 +7,8 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project
-from celltally.imaging.patches import NUCLEUS
-from celltally.imaging.tracing import trace
+from celltally.imaging.patches import NUCLEUS, Patches
+from celltally.imaging.tracing import Ring, trace
 from celltally.services import images
 from celltally.services.cells import CellReader
 from celltally.storage.folder import DataFolder
@@ -20,10 +20,13 @@ def outlined_cells(
     images.stored_pixels(image)  # refuses the rows of a table, which have no outlines
     patches = images.patches(session, folder, image)
     for index, cell in enumerate(CellReader(session, folder, project).of_image(image)):
-        patch, (top, left) = patches.patch(index), patches.boxes[index, :2].tolist()
-        nucleus = patch == NUCLEUS
-        is_all_nucleus = np.count_nonzero(nucleus) == np.count_nonzero(patch)
-        yield cell._asdict() | {
-            "outline": trace(patch, top, left),
-            "nucleus": [] if is_all_nucleus else trace(nucleus, top, left),
-        }
+        outline, nucleus = rings_of(patches, index)
+        yield cell._asdict() | {"outline": outline, "nucleus": nucleus}
+
+
+def rings_of(patches: Patches, index: int) -> tuple[list[Ring], list[Ring]]:
+    """Of the cell, and of its nucleus unless that is all there is."""
+    patch, (top, left) = patches.patch(index), patches.boxes[index, :2].tolist()
+    nucleus = patch == NUCLEUS
+    is_all_nucleus = np.count_nonzero(nucleus) == np.count_nonzero(patch)
+    return trace(patch, top, left), [] if is_all_nucleus else trace(nucleus, top, left)

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project, Snapshot, SnapshotBlock
 from celltally.errors import ConflictError, NotFoundError
+from celltally.formats import parquet
 from celltally.services import cell_tables, exports, images, jobs, methods, projects, timeline
 from celltally.services.exports import Export
 from celltally.services.lookup import owned
@@ -18,12 +19,14 @@ from celltally.storage import snapshots as stored
 from celltally.storage.folder import DataFolder
 
 MEASURED = "measured.jsonl"  # stands in for features.csv, which would take gigabytes
+NOT_HELD = "A snapshot holds no crops, GeoJSON or ROIs. Its masks and cells.csv say the same."
 
 
 @dataclass(frozen=True)
 class Download:
     file_name: str
     pieces: Iterator[bytes]
+    files: Iterator[tuple[str, bytes]] | None = None  # instead: what its zip holds, if it is live
 
 
 def ask(session: Session, project: Project, name: str, time: int | None = None) -> Snapshot:
@@ -75,16 +78,22 @@ def download(
     session: Session, folder: DataFolder, project: Project, export: Export, name: str | None
 ) -> Download:
     """From the snapshot of this name, or with None from the project as it is now."""
-    if export.what.endswith("masks"):
+    if export.what in exports.FOLDERS:
         images.need_pixels(project)
+    if export.what == exports.PARQUET:
+        parquet.need_pyarrow()
     if name is None:
         timeline.check(session, project, export.time)
         results = Results(session, folder, project, time=export.time)
         if export.what == "model" and not results.model:
             raise NotFoundError("There is no model yet. Label cells of at least two stages.")
         export = export.among(results.stage_names)
-        return Download(f"{project.name}-{export.file_name}", exports.content(results, export))
+        name, pieces = f"{project.name}-{export.file_name}", exports.content(results, export)
+        is_folder = export.what in exports.FOLDERS
+        return Download(name, pieces, exports.files(results, export) if is_folder else None)
     snapshot = finished(session, project, name)
+    if export.what in exports.FOLDERS and not export.what.endswith("masks"):
+        raise NotFoundError(NOT_HELD)
     if export.what == "model" and not snapshot.model_id:
         raise NotFoundError("This snapshot was taken before there was a model.")
     if export.time not in (None, held := snapshot.contents["time_point"] or 1):
@@ -153,7 +162,9 @@ def _find(session: Session, project: Project, name: str) -> Snapshot | None:
 
 def _stored(folder: DataFolder, snapshot: Snapshot, export: Export) -> Iterator[bytes]:
     assert snapshot.key
-    if export.what != "features":
+    if export.what not in ("features", exports.PARQUET):
         return stored.read_member(folder, snapshot.key, quote(export.file_name, safe=""))
     parts = stored.load_measured(folder, snapshot.key, MEASURED)
+    if export.what == exports.PARQUET:
+        return cell_tables.features_parquet(folder, snapshot.contents["features"], parts)
     return map(str.encode, cell_tables.features_csv(folder, snapshot.contents["features"], parts))

@@ -145,6 +145,16 @@ def parents(stages: Sequence[Stage]) -> set[int]:
     return {stage.parent_id for stage in stages if stage.parent_id}
 
 
+def lineages(stages: Sequence[Stage]) -> dict[str, list[str]]:
+    """By name: the stage's own name, and then those of the stages above it."""
+    by_id = {stage.id: stage for stage in stages}
+
+    def lineage(stage: Stage) -> list[str]:
+        return [stage.name, *(lineage(by_id[stage.parent_id]) if stage.parent_id else ())]
+
+    return {stage.name: lineage(stage) for stage in stages}
+
+
 def nested(
     stages: Sequence[Stage], parent_id: int | None = None, depth: int = 0
 ) -> list[tuple[int, int]]:

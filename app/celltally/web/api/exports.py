@@ -28,6 +28,10 @@ class Excel(StreamingResponse):
     media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
+class Parquet(StreamingResponse):
+    media_type = "application/vnd.apache.parquet"
+
+
 class Html(StreamingResponse):
     media_type = "text/html"
 
@@ -81,6 +85,12 @@ def cells_csv(send: Send) -> Response:
 @router.get("/features.csv", response_class=Csv)
 def features_csv(send: Send) -> Response:
     return send(Csv, Export("features"))
+
+
+@router.get("/features.parquet", response_class=Parquet)
+def features_parquet(send: Send) -> Response:
+    """Only where pyarrow is installed."""
+    return send(Parquet, Export("features.parquet"))
 
 
 @router.get("/labels.csv", response_class=Csv)
@@ -140,6 +150,24 @@ def figure_png(send: Send, kind: Kind = "bars", stage: str | None = None) -> Res
 def model_file(send: Send) -> Response:
     """The model behind the counts, for another project's import."""
     return send(Zip, Export("model"))
+
+
+@router.get("/crops.zip", response_class=Zip)
+def crops_zip(send: Send, stage: str | None = None) -> Response:
+    """A TIFF for each cell, in a folder per stage. With `stage`: only it and those under it."""
+    return send(Zip, Export("crops", stage=stage))
+
+
+@router.get("/qupath.zip", response_class=Zip)
+def qupath_zip(send: Send) -> Response:
+    """A GeoJSON file for each field, with every cell's outline, stage and source."""
+    return send(Zip, Export("qupath"))
+
+
+@router.get("/rois.zip", response_class=Zip)
+def rois_zip(send: Send) -> Response:
+    """A set of ImageJ ROIs for each field, with every cell's outline, stage and source."""
+    return send(Zip, Export("rois"))
 
 
 @router.get("/masks.zip", response_class=Zip)

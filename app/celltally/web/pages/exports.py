@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from celltally.db.tables import Project, Snapshot
+from celltally.formats import parquet
 from celltally.services import snapshots, stages, timeline
 from celltally.services.census import census
 from celltally.web.access import AsManager, AsViewer, RowId, Site
@@ -74,6 +75,7 @@ def _page(
         problem,
         chosen=chosen,
         title=title,
+        has_parquet=parquet.is_installed(),
         timeline=taken and taken.timeline,
         point=taken and taken.time_point,
         snapshots=[(snapshot, snapshots.unfinished_job(session, snapshot)) for snapshot in listed],
