@@ -31,3 +31,7 @@ class ForbiddenError(CelltallyError):
 
 class ThrottledError(CelltallyError):
     """Too many attempts in a short time."""
+
+
+class UnlinkedError(InputError):
+    """The file of an image that is read in place is missing, or no longer holds that image."""

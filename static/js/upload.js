@@ -1,11 +1,12 @@
 // The import form: collects files, uploads them and starts the import.
 
-import { post, putFile } from "./api.js";
+import { post } from "./api.js";
 import { isTable, pickColumns } from "./columns.js";
 import { fromDrop, fromPicker } from "./dropped.js";
+import { preview } from "./import-preview.js";
+import { sendFiles } from "./sending.js";
 import { counted } from "./wording.js";
 
-const AT_ONCE = 3;
 const ROLES = ["labels", "plate_map", "masks", "nucleus_masks", "model"]; // each has a file input of that id
 
 const byId = (id) => document.getElementById(id);
@@ -27,6 +28,8 @@ function choose(files) {
 const differ = (a, b) => a && (a.size !== b.size || a.lastModified !== b.lastModified);
 const bytes = (items) => items.reduce((sum, { file }) => sum + file.size, 0);
 const isCellposeMask = ({ name }) => /_cp_masks\.(tiff?|png)$/i.test(name);
+const mayHoldLabels = ({ name }) =>
+  byId("labels").accept.split(",").some((ending) => name.toLowerCase().endsWith(ending));
 
 function showChosen() {
   const megabytes = Math.max(0.1, bytes([...chosen.values()]) / 1e6).toFixed(1);
@@ -36,6 +39,20 @@ function showChosen() {
   const masks = [...chosen.values()].filter(isCellposeMask);
   byId("cellpose-count").textContent = counted(masks.length, "Cellpose mask");
   byId("cellpose").hidden = masks.length === 0;
+  showPreview();
+}
+
+const serverFolder = () => byId("folder")?.value.trim();
+const naming = () => ({
+  pattern: byId("pattern").value.trim() || null,
+  swap_wells: byId("swap-wells").checked,
+});
+
+function showPreview() {
+  const folder = serverFolder();
+  const names = [...chosen.values()].every(isTable) ? null : [...chosen.keys()];
+  const sources = [folder && { folder }, names && { names }].filter(Boolean);
+  return preview(`${imports}/preview`, sources, naming());
 }
 
 function filesWithRoles() {
@@ -48,6 +65,9 @@ function filesWithRoles() {
   return [
     ...[...chosen.values()].map(withRole),
     ...ROLES.flatMap((role) => fromPicker(byId(role)).map((item) => ({ ...item, role }))),
+    ...fromPicker(byId("labels-folder"))
+      .filter(mayHoldLabels)
+      .map((item) => ({ ...item, role: "labels" })),
   ];
 }
 
@@ -59,40 +79,32 @@ function complain(text) {
 
 async function start() {
   const files = filesWithRoles();
-  const folder = byId("folder")?.value.trim();
+  const folder = serverFolder();
   if (!files.length && !folder) throw new Error("Choose images, a table, masks, labels or a plate map first.");
   const options = {
+    ...naming(),
     nucleus_channel: byId("nucleus-channel").value.trim() || null,
     plate: byId("plate").value.trim() || null,
     one_cell_per_image: byId("one-cell").checked,
+    folder_labels: byId("folder-labels").checked,
+    z: byId("z").value === "plane" ? Number(byId("z-plane").value) : byId("z").value,
   };
-  if (folder) await post(imports, { ...options, folder });
+  if (folder) await post(imports, { ...options, folder, in_place: byId("in-place").checked });
   if (files.length) await importFiles(files, options);
 }
 
 async function importFiles(files, options) {
   const { id } = await post(imports, options);
   Object.assign(byId("upload-progress"), { max: bytes(files) || 1, value: 0 });
-  const rest = files.values(); // one iterator, shared by all the lanes
-  const lane = async () => {
-    for (const item of rest) await upload(`${imports}/${id}/files`, item);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, lane));
+  await sendFiles(`${imports}/${id}`, files, { sent: showProgress, refused: complain });
   const table = files.find(({ role }) => role === "table");
   const columns = table ? await pickColumns(`${imports}/${id}`, table.name) : {};
   if (columns) await post(`${imports}/${id}/start`, { columns });
 }
 
-async function upload(url, { file, ...query }) {
-  let sent = 0;
-  const advance = (loaded) => {
-    byId("upload-progress").value += loaded - sent;
-    sent = loaded;
-  };
-  byId("upload-text").textContent = `Uploading ${query.name}`;
-  await putFile(`${url}?${new URLSearchParams(query)}`, file, advance).catch((error) => {
-    complain(`${query.name}: ${error.message}`);
-  });
+function showProgress(bytes, name) {
+  byId("upload-progress").value += bytes;
+  byId("upload-text").textContent = `Uploading ${name}`;
 }
 
 function setBusy(busy) {
@@ -102,12 +114,15 @@ function setBusy(busy) {
 
 function forget() {
   chosen.clear();
-  for (const input of [...ROLES, "folder"].map(byId)) if (input) input.value = "";
+  byId("unfinished")?.remove();
+  for (const input of [...ROLES, "labels-folder", "folder"].map(byId)) if (input) input.value = "";
   showChosen();
 }
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
+  await showPreview(); // it may ask for the wells to be confirmed
+  if (byId("import-fields").disabled || !form.reportValidity()) return;
   byId("upload-problems").replaceChildren();
   byId("upload-failed").hidden = true;
   setBusy(true);
@@ -118,7 +133,10 @@ form.addEventListener("submit", async (event) => {
   document.body.dispatchEvent(new Event("refresh"));
 });
 
+byId("z").addEventListener("change", () => (byId("z-number").hidden = byId("z").value !== "plane"));
 byId("forget").addEventListener("click", forget);
+byId("show-preview")?.addEventListener("click", showPreview);
+for (const id of ["folder", "pattern", "swap-wells"]) byId(id)?.addEventListener("change", showPreview);
 
 for (const button of form.querySelectorAll("[data-picker]")) {
   const input = byId(button.dataset.picker);

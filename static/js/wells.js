@@ -8,8 +8,8 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-const rowName = (row) => (row > 26 ? "A" : "") + String.fromCharCode(65 + ((row - 1) % 26));
-const wellName = (row, column) => rowName(row) + String(column).padStart(2, "0");
+export const rowName = (row) => (row > 26 ? "A" : "") + String.fromCharCode(65 + ((row - 1) % 26));
+export const wellName = (row, column) => rowName(row) + String(column).padStart(2, "0");
 const span = (a, b) => Array.from({ length: Math.abs(a - b) + 1 }, (_, i) => Math.min(a, b) + i);
 const within = (value, most) => Math.min(Math.max(value, 1), most);
 

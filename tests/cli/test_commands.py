@@ -102,16 +102,16 @@ def test_inspect_prints_json(celltally, tmp_path):
 
 def test_a_killed_import_resumes_with_no_cell_doubled(command, celltally, empty_lab, tmp_path):
     (tmp_path / "images").mkdir()
-    for number in range(12):
+    for number in range(10):
         tifffile.imwrite(tmp_path / f"images/f{number}.tif", np.tile(fields()[0].pixels[0], (3, 3)))
     with subprocess.Popen([*command, "import", "p", str(tmp_path / "images")]) as process:
-        while not empty_lab.get()["images"]:
+        while empty_lab.get()["images"] < 5:
             time.sleep(0.01)
         process.kill()
     assert empty_lab.get()["jobs"]
     celltally("import", "p", tmp_path / "images")
     sizes = Counter(cell["image"] for cell in empty_lab.cells())
-    assert (len(sizes), len(set(sizes.values()))) == (12, 1)
+    assert (len(sizes), len(set(sizes.values()))) == (10, 1)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
@@ -162,3 +162,17 @@ def test_a_snapshot_gives_the_same_files_as_through_rest(celltally, lab, tmp_pat
     masks = [tifffile.imread(file) for file in (tmp_path / "masks").iterdir()]
     assert sum(len(np.unique(mask)) - 1 for mask in masks) == len(lab.cells())
     assert ".svg or .png" in celltally("export", "p", "bars", "--out", "b.pdf", fails=True)
+
+
+def test_a_preview_imports_nothing_and_a_moved_folder_is_relinked(celltally, tmp_path):
+    folder = write_fields(tmp_path / "plate", 1)
+    (folder / "notes.txt").touch()
+    shown = celltally("import", "p", folder, "--preview")
+    assert re.search(r"1 field in 1 file.*B +\. +1 +\..*Skipped, 1 file \(notes", shown, re.DOTALL)
+    assert not (tmp_path / "data").exists()
+    celltally("import", "p", folder, "--in-place")
+    folder.rename(tmp_path / "archive")
+    assert "B02_s1.tif: Its files are not" in celltally(
+        "relink", "p", tmp_path / "data", fails=True
+    )
+    assert "Relinked: 1 of 1" in celltally("relink", "p", tmp_path / "archive")

@@ -29,7 +29,7 @@ GET API/figure.png API/figure.svg API/findings API/guide API/history.csv API/ima
 GET API/images/{image_id}/cells API/images/{image_id}/picture.png API/images/{image_id}/polygons
 GET API/images/{image_id}/preview.png API/imports/{import_id} API/jobs API/labels.csv API/layout
 GET API/masks.zip API/members API/model API/model/confused API/model/doubts API/model/learners
-GET API/model.celltally
+GET API/model.celltally API/crops.zip API/features.parquet API/qupath.zip API/rois.zip
 GET API/model/positive API/models API/outlines API/precision API/quality API/report.html API/reviews
 GET API/settings API/snapshots API/stage-changes API/stages API/stages/{stage_id}/groups
 GET API/workbook.xlsx API/z-prime.csv
@@ -50,6 +50,8 @@ POST PAGE/cells/{cell_id}/notes PAGE/model/learners PAGE/reviews/{cell_id}
 MANAGERS = """
 GET API/agreement API/conflicts API/imports/{import_id}/columns API/invitations API/labellers
 POST API/audits API/conflicts API/deleted-images API/deleted-images/{deleted_id}/restore API/imports
+GET API/links
+POST API/imports/preview API/imports/{import_id}/resume API/links
 POST API/imports/{import_id}/start API/invitations API/jobs/{job_id}/cancel API/jobs/{job_id}/retry
 POST API/labellers/{user_id}/restore API/labellers/{user_id}/withdraw API/layout/paint
 POST API/layout/preview API/members API/snapshots API/stage-changes/{change_id}/undo

@@ -42,6 +42,6 @@ def main(context: click.Context, data: Path | None) -> None:
 
 for command in (
     *(running.demo, running.serve, running.worker, running.token, running.reset_link),
-    *(work.import_, work.train, results.export, results.snapshot, results.inspect),
+    *(work.import_, work.relink, work.train, results.export, results.snapshot, results.inspect),
 ):
     main.add_command(command)

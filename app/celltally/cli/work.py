@@ -11,11 +11,19 @@ import click
 from celltally.errors import ConflictError
 
 if TYPE_CHECKING:
-    from celltally.services.imports import Report
+    from celltally.services.imports import ImportOptions, Report
     from celltally.services.projects import Learner
 
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def _z_choice(_context: click.Context, _option: click.Parameter, text: str) -> str | int:
+    if text.lower() in ("max", "sharpest"):
+        return text.lower()
+    if not text.isdecimal() or int(text) < 1:
+        raise click.BadParameter("Give max, sharpest, or a plane's number from 1.")
+    return int(text)
 
 
 @click.command("import")
@@ -23,12 +31,28 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--one-cell-per-image", is_flag=True, help="Crops: take the central cell of each.")
 @click.option("--nucleus-channel", metavar="NAME|NUMBER", help="Numbers count from 1.")
+@click.option(
+    "--z",
+    metavar="max|sharpest|NUMBER",
+    default="max",
+    callback=_z_choice,
+    help="Of a z stack: the maximum projection, the sharpest plane, or one plane, from 1.",
+)
 @click.option("--masks", type=FOLDER, help="Label images of the cells, named after the images.")
 @click.option("--nucleus-masks", type=FOLDER, help="Label images of the nuclei.")
-@click.option("--labels", type=FILE, help="A table with image, x, y, label and optionally parent.")
+@click.option(
+    "--labels",
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    help="A table of points, or ImageJ's, QuPath's or Analyst's labels; or a folder of these.",
+)
+@click.option("--folder-labels", is_flag=True, help="Crops, each in a folder named for its stage.")
 @click.option("--plate-map", type=FILE, help="What was done to each well, as a table or a grid.")
 @click.option("--model", type=FILE, help="Start from this file from `export model`.")
 @click.option("--plate", metavar="NAME", help="The plate that these images and this map are of.")
+@click.option("--preview", is_flag=True, help="Only show what would be found, and what skipped.")
+@click.option("--pattern", metavar="TEXT", help="Your own names, as {well}_f{site}_{channel}.tif.")
+@click.option("--swap-wells", is_flag=True, help="In Leica's names, U is the row and V the column.")
+@click.option("--in-place", is_flag=True, help="Keep no copy: read the images where they are.")
 @click.option("--label-column", metavar="NAME", help="Of a feature table: each cell's stage.")
 @click.option("--parent-column", metavar="NAME", help="The stage above that one.")
 @click.option("--well-column", metavar="NAME", help="Each cell's well.")
@@ -39,11 +63,9 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     multiple=True,
     help="Any column's role, such as feature, ignore, plate, treatment, x or y.",
 )
-def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
+def import_(name: str, paths: tuple[Path, ...], preview: bool, **given: Any) -> None:
     """Import images or feature tables, labels and plate maps, making PROJECT if it is new."""
-    from celltally.cli.site import open_site, wait_for
-    from celltally.services import imports, jobs, projects
-    from celltally.worker.loop import Worker
+    from celltally.services import imports
 
     if not (
         paths or any(given[k] for k in ("labels", "plate_map", "masks", "nucleus_masks", "model"))
@@ -52,9 +74,43 @@ def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
     given |= {kind: given[kind].absolute() for kind in ("masks", "nucleus_masks") if given[kind]}
     given["columns"] = _picked_columns(given)
     options = imports.ImportOptions(paths=[path.absolute() for path in paths], **given)
+    if preview:
+        _print_preview(options)
+    else:
+        _print_report(_carry_out(name, options))
+
+
+@click.command()
+@click.argument("name", metavar="PROJECT")
+@click.argument("folder", type=FOLDER)
+def relink(name: str, folder: Path) -> None:
+    """Find the files of PROJECT's images that are read in place in FOLDER, their new home."""
+    from celltally.services.imports import ImportOptions
+
+    report = _carry_out(name, ImportOptions(paths=[folder.absolute()], relink=True))
+    for note in report.notes:
+        click.echo(f"{note.name}: {note.message}".removeprefix(": "), err=note.kind != "note")
+    if failed := report.note_counts.get("failed"):
+        raise click.ClickException(f"{failed:,} of the images could not be relinked.")
+
+
+def _print_preview(options: ImportOptions) -> None:
+    from celltally.cli.previews import lines_of
+    from celltally.services import import_previews
+
+    click.echo("\n".join(lines_of(import_previews.of_paths(options))))
+
+
+def _carry_out(name: str, options: ImportOptions) -> Report:
+    from celltally.cli.site import open_site, wait_for
+    from celltally.services import imports, jobs, projects
+    from celltally.worker.loop import Worker
+
     site = open_site()
     with site.database.write() as session:
-        project = projects.find_project(session, name) or projects.create_project(session, name)
+        if not (options.relink or projects.find_project(session, name)):
+            projects.create_project(session, name)
+        project = projects.get_project(session, name)
         request = imports.begin(session, project, None, options)
         job = imports.start(session, project, request.id)
     with Worker(site, project.id):
@@ -65,7 +121,7 @@ def import_(name: str, paths: tuple[Path, ...], **given: Any) -> None:
                 jobs.cancel(session, project, job.id)
             raise
     with site.database.read() as session:
-        _print_report(imports.report(session, project, request.id, most=None))
+        return imports.report(session, project, request.id, most=None)
 
 
 def _picked_columns(given: dict[str, Any]) -> dict[str, str]:
@@ -87,7 +143,7 @@ def _picked_columns(given: dict[str, Any]) -> dict[str, str]:
 def _print_report(report: Report) -> None:
     for note in report.notes:
         if note.kind in ("failed", "unmatched", "note"):
-            click.echo(f"{note.name}: {note.message}", err=note.kind != "note")
+            click.echo(f"{note.name}: {note.message}".removeprefix(": "), err=note.kind != "note")
     passed_over = {"duplicate": "already in the project", "skipped": "not images"}
     images = f"{report.images:,} image{'s' * (report.images != 1)}"
     click.echo(f"Imported {images}. Cells found: {report.cells:,}.")

@@ -66,8 +66,8 @@ def measure_fields(
 
     batch, found = OutlinedBatch(), []
     for field in fields:
-        pixels = field.pixels.load(folder)
         try:
+            pixels = field.pixels.load(folder)
             outlines, origin = outline(field, pixels)
             measured = measure(pixels, outlines)
         except InputError as error:

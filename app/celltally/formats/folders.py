@@ -2,19 +2,25 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from celltally import limits
 from celltally.errors import InputError, TooLargeError
 from celltally.formats.names import natural_key
+from celltally.formats.zarr_folders import ZARR_MARKS
 
 
 @dataclass(frozen=True)
 class SourceFile:
     path: Path
     name: str  # relative to the imported folder, with slashes; the bare name for a lone file
+    # Of an upload that may name other files: those uploaded with it, by name from its folder on.
+    uploads: Mapping[str, Path] | None = field(default=None, compare=False)
+    is_zarr: bool = False  # a folder that is one image
+    real_folder: Path | None = field(default=None, compare=False)  # if it is known to be no link
 
 
 def find_files(paths: Sequence[Path]) -> list[SourceFile]:
@@ -30,6 +36,26 @@ def find_files(paths: Sequence[Path]) -> list[SourceFile]:
             if len(found) > limits.FILES_PER_IMPORT:
                 raise TooLargeError(f"One import takes at most {limits.FILES_PER_IMPORT:,} files.")
     return sorted(found.values(), key=lambda file: natural_key(file.name))
+
+
+def split_outside(
+    files: Sequence[SourceFile], root: Path | None
+) -> tuple[list[SourceFile], list[tuple[str, str]]]:
+    """The files that lie under `root`, and the names of the others with the reason."""
+    if root is None:
+        return list(files), []
+
+    @cache
+    def is_inside(path: Path) -> bool:
+        return path.resolve().is_relative_to(root)
+
+    inside, outside = [], []
+    for file in files:  # resolving every file would take longer than all the rest of a preview
+        if is_inside(file.real_folder or file.path):
+            inside.append(file)
+        else:
+            outside.append((file.name, "It is a link that leads out of the import folder."))
+    return inside, outside
 
 
 def is_hidden(name: str) -> bool:
@@ -54,10 +80,14 @@ def _walk(root: Path, visited: set[Path]) -> Iterator[tuple[str, SourceFile]]:
         entries = None if prefix and is_hidden(folder.name) else _entries(folder)
         if entries is None:
             yield str(real), SourceFile(folder, prefix or f"{_text(real.name)}/")
+        elif any(entry.name in ZARR_MARKS for entry in entries):
+            yield str(real), SourceFile(folder, prefix[:-1] or _text(real.name), is_zarr=True)
+            continue
         for entry in entries or ():
             path, name = folder / entry.name, prefix + _text(entry.name)
             if not _is_folder(entry):
-                yield f"{real}{os.sep}{entry.name}", SourceFile(path, name)
+                home = None if entry.is_symlink() else real
+                yield f"{real}{os.sep}{entry.name}", SourceFile(path, name, real_folder=home)
             elif entry.is_symlink():  # last, so that files are known by their real folder
                 waiting.append((path, f"{name}/"))
             else:

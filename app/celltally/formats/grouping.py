@@ -3,18 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
+from celltally.formats.folder_names import plate_folder
 from celltally.formats.folders import SourceFile
-from celltally.formats.names import DNA_STAINS, OVERLAYS, STAINS, NameParts, natural_key, parse_name
-from celltally.formats.screening import Remark, screen
+from celltally.formats.index_files import Index
+from celltally.formats.index_finding import Depth, Indexes, find_indexes
+from celltally.formats.members import Member, is_dna, members_of
+from celltally.formats.names import OVERLAYS, UNTIMED, Time, natural_key
+from celltally.formats.screening import CONTAINERS, Remark, screen
 
-_Z_FOLDER = re.compile(r"(?:^|/)ZStep_(\d{1,9})$", re.IGNORECASE)
-_STAIN_FOLDER = re.compile(
-    rf"(?P<parent>(?:.*/)?)(?P<stain>{STAINS})(?P<below>/.*)?", re.IGNORECASE
-)
-_NOT_A_PLATE = re.compile(r"(?i:images?|data|TimePoint_\d+)|[A-P]\d\d?")
+AN_INDEX = "The imager's index: read for the plate, the channels and the pixel size."
+_OVERLAY = re.compile(OVERLAYS, re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,11 @@ class FieldFiles:
     plate: str | None = None
     well: str | None = None
     site: int | None = None
+    time: Time = UNTIMED
+    scheme: str = ""
+    channels: tuple[str, ...] = ()  # each once, if the names or an index say them
+    indexed: bool = False  # the channels are an index's, which goes before the files' own
+    pixel_size_um: float | None = None  # from an index
 
 
 @dataclass(frozen=True)
@@ -34,23 +39,25 @@ class Grouping:
     fields: list[FieldFiles]
     skipped: list[Remark]
     problems: list[Remark]
+    notes: list[Remark] = field(default_factory=list)
 
 
-class _Member(NamedTuple):
-    file: SourceFile
-    root: str  # the imported folder, as two of them may hold the same names
-    folder: str
-    parts: NameParts
-
-
-_Group = list[_Member]
+_Group = list[Member]
 _Run = tuple[str | None, ...]
 
 
-def group_fields(files: Sequence[SourceFile]) -> Grouping:
-    """Every file ends up in one field, skipped, or named in a problem. None is opened."""
+def group_fields(
+    files: Sequence[SourceFile],
+    pattern: str | None = None,
+    swap_wells: bool = False,
+    index_depth: Depth = "whole",
+) -> Grouping:
+    """Every file ends up in one field, skipped, or named in a problem. No image is opened."""
     images, skipped, problems = screen(files)
-    groups = [_without_overlays(group, skipped) for group in _groups(images)]
+    members = members_of(images, pattern, swap_wells)
+    indexes = find_indexes(files, members, index_depth)
+    skipped = [(name, AN_INDEX if name in indexes.used else why) for name, why in skipped]
+    groups = [_without_overlays(group, skipped) for group in _groups(members)]
     usual = _usual_channels(groups)
     sound = []
     for group in groups:
@@ -58,61 +65,36 @@ def group_fields(files: Sequence[SourceFile]) -> Grouping:
             first, *others = (member.file.name for member in group)
             problems.append((first, fault))
             skipped.extend(
-                (name, f"Left out with {first}, which has a problem.") for name in others
+                (name, "Left out with its field, which has a problem.") for name in others
             )
         else:
             sound.append(group)
-    return Grouping(sorted(_fields(sound), key=lambda f: natural_key(f.name)), skipped, problems)
+    fields = sorted(_fields(sound, indexes), key=lambda f: natural_key(f.name))
+    return Grouping(fields, skipped, problems, indexes.faults)
 
 
-def _groups(images: list[SourceFile]) -> list[_Group]:
+def _groups(members: list[Member]) -> list[_Group]:
     groups: dict[object, _Group] = defaultdict(list)
-    for number, member in enumerate(_with_stain_folders([_member(f) for f in images])):
+    for number, member in enumerate(members):
         parts = member.parts
-        may_join = parts.channel or parts.z is not None
+        is_whole = member.file.name.lower().endswith(CONTAINERS)
+        may_join = (parts.channel or parts.z is not None) and not is_whole
         key = (member.root, member.folder, parts.scheme, parts.field) if may_join else number
         groups[key].append(member)
     return [sorted(g, key=_channel_order) if len(g) > 1 else g for g in groups.values()]
 
 
-def _member(file: SourceFile) -> _Member:
-    folder, _, name = file.name.rpartition("/")
-    parts, path = parse_name(name), file.path.as_posix()
-    if step := _Z_FOLDER.search(folder):
-        folder, parts = folder[: step.start()], replace(parts, z=int(step[1]))
-    root = path.removesuffix(file.name) if path.endswith(f"/{file.name}") else ""
-    return _Member(file, root, folder, parts)
-
-
-def _with_stain_folders(members: list[_Member]) -> list[_Member]:
-    """`GFP/` is a channel only beside a folder such as `DAPI/`. Otherwise it may be a cell line."""
-    stains = {folder: _STAIN_FOLDER.fullmatch(folder) for folder in {m.folder for m in members}}
-    beside: dict[str, set[str]] = defaultdict(set)
-    for match in filter(None, stains.values()):
-        beside[match["parent"]].add(match["stain"])
-    parents = {p for p, names in beside.items() if len(names) > 1 and any(map(_is_dna, names))}
-    channels = {f: match for f, match in stains.items() if match and match["parent"] in parents}
-    return [_in_stain_folder(m, channels[m.folder]) if m.folder in channels else m for m in members]
-
-
-def _in_stain_folder(member: _Member, match: re.Match[str]) -> _Member:
-    parts = replace(member.parts, channel=member.parts.channel or match["stain"])
-    return member._replace(folder=match["parent"] + (match["below"] or ""), parts=parts)
-
-
-def _is_dna(channel: str) -> bool:
-    return re.search(DNA_STAINS, channel, re.IGNORECASE) is not None
-
-
-def _channel_order(member: _Member) -> tuple[int, bool, str, int, str]:
+def _channel_order(member: Member) -> tuple[int, bool, str, int, str]:
     parts = member.parts
-    channel = (parts.channel_number or 0, not _is_dna(parts.channel), parts.channel.casefold())
+    channel = (parts.channel_number or 0, not is_dna(parts.channel), parts.channel.casefold())
     return *channel, parts.z or 0, member.file.name
 
 
 def _without_overlays(group: _Group, skipped: list[Remark]) -> _Group:
-    overlays = [m for m in group if re.fullmatch(OVERLAYS, m.parts.channel, re.IGNORECASE)]
-    if len(overlays) == len(group):
+    if len(group) == 1:
+        return group
+    overlays = [m for m in group if _OVERLAY.fullmatch(m.parts.channel)]
+    if len(overlays) in (0, len(group)):
         return group
     skipped.extend((m.file.name, "An overlay of channels that are read singly.") for m in overlays)
     return [member for member in group if member not in overlays]
@@ -130,11 +112,15 @@ def _channels(group: _Group) -> frozenset[str]:
 
 def _usual_channels(groups: list[_Group]) -> dict[_Run, frozenset[str]]:
     """For each run, the commonest set of two or more channels; if tied, the larger."""
-    counts = Counter((_run(g), names) for g in groups if len(names := _channels(g)) > 1)
+    counts = Counter(
+        (_run(g), names) for g in groups if len(g) > 1 and len(names := _channels(g)) > 1
+    )
     return dict(sorted(counts, key=lambda key: (counts[key], len(key[1]), sorted(key[1]))))
 
 
 def _fault(group: _Group, usual: frozenset[str]) -> str | None:
+    if len(group) == 1 and not usual:
+        return None
     if len({(m.parts.channel.casefold(), m.parts.z) for m in group}) < len(group):
         return "Two files are named as the same channel of this field. Keep one of them."
     if _channels(group) < usual:
@@ -149,23 +135,43 @@ def _lacks_a_plane(group: _Group) -> bool:
     return len({depth for depth in depths.values() if depth > 1}) > 1
 
 
-def _fields(groups: list[_Group]) -> list[FieldFiles]:
+def _fields(groups: list[_Group], indexes: Indexes) -> list[FieldFiles]:
+    found = [indexes.of(group[0]) for group in groups]
+    firsts = [_on_plate(group[0], index.plate) for group, index in zip(groups, found, strict=True)]
     spellings: dict[str, str] = {}
-    fields = []
-    for group, plate in zip(groups, _plates([group[0] for group in groups]), strict=True):
-        channels = [member.parts.channel or "1" for member in group] if len(group) > 1 else []
-        names = tuple(spellings.setdefault(name.casefold(), name) for name in channels)
-        files, parts = tuple(member.file for member in group), group[0].parts
-        fields.append(FieldFiles(files[0].name, files, names, plate, parts.well, parts.site))
-    return fields
+    return [_field(*each, spellings) for each in zip(groups, found, _plates(firsts), strict=True)]
 
 
-def _plates(firsts: list[_Member]) -> list[str | None]:
+def _on_plate(member: Member, plate: str | None) -> Member:
+    return member._replace(parts=member.parts._replace(plate=plate)) if plate else member
+
+
+def _field(group: _Group, index: Index, plate: str | None, spellings: dict[str, str]) -> FieldFiles:
+    parts, files = group[0].parts, tuple(member.file for member in group)
+    names = [spellings.setdefault(m.parts.channel.casefold(), m.parts.channel) for m in group]
+    numbers = list(dict.fromkeys(member.parts.channel_number or 0 for member in group))
+    stated, seconds = index.names_of(numbers), index.seconds.get(parts.time.point or 0)
+    return FieldFiles(
+        name=files[0].name,
+        files=files,
+        channel_names=tuple(name or "1" for name in names) if len(group) > 1 else (),
+        plate=plate,
+        well=parts.well,
+        site=parts.site,
+        time=parts.time if seconds is None else parts.time._replace(seconds=seconds),
+        scheme=parts.scheme,
+        channels=stated or tuple(dict.fromkeys(filter(None, names))),
+        indexed=bool(stated),
+        pixel_size_um=index.pixel_sizes_um.get(numbers[0]),
+    )
+
+
+def _plates(firsts: list[Member]) -> list[str | None]:
     """The plate in the name, else the folder; both, where folders repeat a plate's wells."""
     homes = defaultdict(set)
     for member in firsts:
         if well := member.parts.well:
-            homes[_plate(member), well].add((member.root, _plate_folder(member.folder)))
+            homes[_plate(member), well].add((member.root, plate_folder(member.folder)))
     repeated = {plate for (plate, _), folders in homes.items() if len(folders) > 1}
     many_roots = len({member.root for member in firsts}) > 1
     return [
@@ -174,14 +180,10 @@ def _plates(firsts: list[_Member]) -> list[str | None]:
     ]
 
 
-def _plate(member: _Member) -> str:
-    return (member.parts.plate or _plate_folder(member.folder)) if member.parts.well else ""
+def _plate(member: Member) -> str:
+    return (member.parts.plate or plate_folder(member.folder)) if member.parts.well else ""
 
 
-def _long_plate(member: _Member, with_root: bool) -> str:
-    root = _plate_folder(member.root).rpartition("/")[2] if with_root else ""
-    return "/".join(filter(None, (root, _plate_folder(member.folder), member.parts.plate)))
-
-
-def _plate_folder(folder: str) -> str:
-    return "/".join(p for p in folder.split("/") if p and not _NOT_A_PLATE.fullmatch(p))
+def _long_plate(member: Member, with_root: bool) -> str:
+    root = plate_folder(member.root).rpartition("/")[2] if with_root else ""
+    return "/".join(filter(None, (root, plate_folder(member.folder), member.parts.plate)))

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from celltally.formats.folders import SourceFile, is_hidden
 from celltally.formats.readers import unsupported
+from celltally.formats.zarr_folders import ZARR_MARKS
 
 Remark = tuple[str, str]  # a file's name, and the reason
 
 READABLE = {"tif", "tiff", "btf", "tf2", "tf8", "stk", "lsm", "flex", "png", "jpg", "jpeg", "bmp"}
-MAKERS = {"czi": "Zeiss", "zvi": "Zeiss", "nd2": "Nikon", "lif": "Leica", "lof": "Leica"}
-MAKERS |= dict.fromkeys(("oib", "oif", "oir", "vsi"), "Olympus")
+CONTAINERS = ("czi", "nd2", "lif", "oib", "oif", "zarr")  # each holds all its channels and planes
+READABLE |= set(CONTAINERS)
+MAKERS = {"zvi": "Zeiss", "lof": "Leica", "xlef": "Leica", "oir": "Olympus", "vsi": "Olympus"}
 UNREADABLE = {*MAKERS, "ims", "dv", "r3d", "c01", "dib", "ics", "dcm", "svs", "ndpi", "scn", "mrxs"}
 UNREADABLE |= {"qptiff", "cif", "rif", "jp2", "jxl", "gif", "webp", "heic", "avif", "avi", "mp4"}
 UNREADABLE |= {"mov", "pgm", "ppm", "psd", "dng", "nef", "cr2", "mrc", "nrrd", "nii"}
@@ -25,20 +26,23 @@ BY_PRODUCTS = [
     ),
     (re.compile(r"(^|/)(DC_(DCAM|sCMOS|CMOS|Andor)|SC_BP\d)[^/]*$"), "A camera correction frame."),
     (re.compile(r"_T?[DM]_p\d+_(z\d+_)?\d+_[A-P]\d+f\d+d\d\.\w+$"), "A copy made for display."),
+    (re.compile(r"(?i)\.oif\.files/"), "Read with its OIF file."),
     (re.compile(r"_cp_(masks|outlines)\.\w+$"), "A mask, not an image."),
 ]
-ZARR_MARKS = (".zgroup", ".zarray", "zarr.json")
+LOOSE_ZARR = "An OME-Zarr cannot be uploaded. Import it from a folder on the server."
 
 
 def screen(files: Sequence[SourceFile]) -> tuple[list[SourceFile], list[Remark], list[Remark]]:
     """The images, the skipped files and the problems."""
     stores = _zarr_stores(files)
     images, skipped = [], []
-    problems = [(store.rstrip("/") or ".", unsupported("OME-Zarr")) for store in stores]
+    problems = [(store.rstrip("/") or ".", LOOSE_ZARR) for store in stores]
     for file in files:
         if file.name.startswith(stores):
             continue
-        if reason := _why_skipped(file.name):
+        if file.is_zarr:
+            images.append(file)
+        elif reason := _why_skipped(file.name):
             skipped.append((file.name, reason))
         elif reason := _why_unreadable(file.name):
             problems.append((file.name, reason))
@@ -48,7 +52,7 @@ def screen(files: Sequence[SourceFile]) -> tuple[list[SourceFile], list[Remark],
 
 
 def _zarr_stores(files: Sequence[SourceFile]) -> tuple[str, ...]:
-    """A Zarr image is a folder of many files, and gets one message."""
+    """An uploaded Zarr image is many files, and gets one message."""
     stores: list[str] = []
     marks = (file.name for file in files if file.name.endswith(ZARR_MARKS))
     for folder in sorted(name[: name.rfind("/") + 1] for name in marks):
@@ -58,7 +62,7 @@ def _zarr_stores(files: Sequence[SourceFile]) -> tuple[str, ...]:
 
 
 def _why_skipped(name: str) -> str | None:
-    if any(is_hidden(part) for part in name.split("/")):
+    if any(map(is_hidden, name.split("/"))):
         return "Hidden."
     extension = _extension(name.removesuffix(".gz"))
     if not (extension in READABLE or extension in UNREADABLE or name.endswith("/")):
@@ -69,12 +73,13 @@ def _why_skipped(name: str) -> str | None:
 def _why_unreadable(name: str) -> str | None:
     if name.endswith("/"):
         return "The folder cannot be opened."
-    extension = _extension(name)
+    if (extension := _extension(name)) in READABLE:
+        return None
     if extension == "gz":
         return "The image is packed with gzip. Unpack it first."
-    format_name = f"{MAKERS.get(extension, '')} {extension.upper()}".strip()
-    return None if extension in READABLE else unsupported(format_name)
+    return unsupported(f"{MAKERS.get(extension, '')} {extension.upper()}".strip())
 
 
 def _extension(name: str) -> str:
-    return PurePosixPath(name).suffix[1:].lower()
+    _, dot, extension = name.rpartition("/")[2].rpartition(".")
+    return extension.lower() if dot else ""

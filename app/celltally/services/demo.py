@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Job
 from celltally.formats.csv_text import csv_lines
 from celltally.imaging.simulation import STAGES, SimulatedField, simulated_plate
-from celltally.services import imports, projects, stages
+from celltally.services import imports, projects, stages, uploads
 from celltally.storage.folder import DataFolder, new_key
 
 NAME = "demo"
@@ -19,7 +19,7 @@ LABELS_PER_STAGE = 8
 
 @dataclass(frozen=True)
 class Plate:
-    uploads: list[tuple[str, imports.UploadRole, str]]  # name, role and key
+    uploads: list[tuple[uploads.Identity, str]]  # each with its key
 
 
 def simulate(folder: DataFolder) -> Plate:
@@ -29,7 +29,12 @@ def simulate(folder: DataFolder) -> Plate:
     ]
     files.append(("labels.csv", "labels", _first_labels(fields).encode()))
     files.append(("plate map.csv", "plate_map", _plate_map(fields).encode()))
-    return Plate([(name, role, _upload(folder, data)) for name, role, data in files])
+    return Plate(
+        [
+            (uploads.Identity(name, role, len(data)), _upload(folder, data))
+            for name, role, data in files
+        ]
+    )
 
 
 def create(session: Session, plate: Plate) -> Job:
@@ -37,8 +42,8 @@ def create(session: Session, plate: Plate) -> Job:
     project.simulated = True
     stages.add_stages(session, project, [stages.StageSpec(name) for name in STAGES])
     request = imports.begin(session, project, None, imports.ImportOptions())
-    for upload in plate.uploads:
-        imports.add_upload(session, project, request.id, *upload)
+    for file, key in plate.uploads:
+        uploads.record(session, project, request.id, file, key, file.size)
     return imports.start(session, project, request.id)
 
 

@@ -1,12 +1,14 @@
 """Pictures of each stage's cells for the report, picked at random so that they flatter nobody."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import select
 
 from celltally.db.tables import Image
+from celltally.errors import UnlinkedError
 from celltally.services import pictures
 from celltally.services.cells import CellReader
 from celltally.services.census import HUMAN
@@ -29,7 +31,11 @@ def examples(results: Results) -> list[Examples]:
 
     def crops(stage_id: int, human: bool) -> list[bytes]:
         place = results.session, results.folder, results.project
-        return [pictures.crop_png(*place, cell) for _, cell in drawn[2 * stage_id + human]]
+        found = []
+        for _, cell in drawn[2 * stage_id + human]:
+            with suppress(UnlinkedError):  # the counts stand without their pictures
+                found.append(pictures.crop_png(*place, cell))
+        return found
 
     return [Examples(crops(stage.id, True), crops(stage.id, False)) for stage in results.stages]
 

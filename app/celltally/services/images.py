@@ -14,6 +14,7 @@ from celltally.services.names import folded
 from celltally.storage.blocks import StoredBlock
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
+from celltally.storage.links import Link
 from celltally.storage.pixels import StoredPixels
 
 NO_PIXELS = "These cells came from a table, so there are no pictures, outlines or masks of them."
@@ -78,7 +79,8 @@ def stored_pixels(image: Image) -> StoredPixels:
     if image.pixels_key is None:
         raise NotFoundError(NO_PIXELS)
     shape = (len(image.channels), image.height, image.width)
-    return StoredPixels(image.pixels_key, image.pixels_offset, shape, image.dtype)
+    link = Link.from_json(image.link) if image.link else None
+    return StoredPixels(image.pixels_key, image.pixels_offset, shape, image.dtype, link)
 
 
 def stored_block(block: Block) -> StoredBlock:

@@ -1,24 +1,25 @@
 """Asking for an import, and reading its report. The work itself is a job."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload, User
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from celltally.formats.column_roles import Role
+from celltally.formats.own_pattern import OwnPattern
 from celltally.services import jobs
 from celltally.services.lookup import owned
 from celltally.services.names import clean_name
 
 UploadRole = Literal["image", "table", "labels", "plate_map", "masks", "nucleus_masks", "model"]
+ZOption = Literal["max", "sharpest"] | PositiveInt
 # failed: could not be read; unmatched: a point that became no label; skipped: no image;
 # duplicate: imported before; note: anything else worth knowing.
 NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
@@ -27,13 +28,19 @@ NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
 class ImportOptions(BaseModel, frozen=True):
     paths: list[Path] = []  # on the server's disk
     within: Path | None = None  # links that lead out of this folder are not followed
-    labels: Path | None = None
+    labels: Path | None = None  # a file, or a folder of them
+    folder_labels: bool = False  # each image is a crop, in a folder named for its stage
     plate_map: Path | None = None
     plate: str | None = None  # the name of the plate that all its wells are on
     masks: Path | None = None
     nucleus_masks: Path | None = None
     nucleus_channel: str | None = None  # a name, or a number from 1
     one_cell_per_image: bool = False
+    z: ZOption = "max"
+    pattern: str | None = None  # see `formats.own_pattern`
+    swap_wells: bool = False  # Leica's U is the row
+    in_place: bool = False  # keep no copy of the pixels
+    relink: bool = False  # import nothing: look under `paths` for what is read in place
     model: Path | None = None
     columns: dict[str, Role] = {}  # of a feature table, by heading; the others are recognised
 
@@ -48,6 +55,7 @@ class Note(NamedTuple):
 class Report:
     id: int
     created_at: float
+    relinks: bool
     job: Job | None  # none while files are still being uploaded
     images: int
     cells: int
@@ -56,8 +64,14 @@ class Report:
 
 
 def begin(session: Session, project: Project, user: User | None, options: ImportOptions) -> Import:
+    if options.folder_labels:
+        options = options.model_copy(update={"one_cell_per_image": True})
     if options.plate is not None:
         options = options.model_copy(update={"plate": clean_name(options.plate, "plate")})
+    if options.pattern:
+        OwnPattern(options.pattern)  # a faulty one is refused before any file is sent
+    if options.in_place and not options.paths:
+        raise InputError("Only a folder on the server's disk can be read in place.")
     row = Import(
         project_id=project.id,
         user_id=user.id if user else None,
@@ -90,15 +104,6 @@ def get_import(session: Session, project: Project, import_id: int) -> Import:
 def check_open(session: Session, project: Project, import_id: int) -> None:
     if _job_of(session, get_import(session, project, import_id).id):
         raise ConflictError("This import has started. Begin another for more files.")
-
-
-def add_upload(
-    session: Session, project: Project, import_id: int, name: str, role: UploadRole, key: str
-) -> None:
-    """`name` is only ever shown. Sending a file again replaces it."""
-    check_open(session, project, import_id)
-    shown = "/".join(part for part in re.split(r"[/\\\0]", name) if part.strip("."))
-    session.merge(Upload(import_id=import_id, name=shown, role=role, key=key))
 
 
 def uploaded(session: Session, project: Project, import_id: int, name: str) -> Upload:
@@ -142,6 +147,7 @@ def report(session: Session, project: Project, import_id: int, most: int | None 
     return Report(
         id=row.id,
         created_at=row.created_at,
+        relinks=row.options.get("relink", False),
         job=_job_of(session, row.id),
         images=images,
         cells=cells,

@@ -18,6 +18,7 @@ from celltally.services import samples
 from celltally.services.names import folded
 
 Entries = dict[Key, Condition]
+FROM_FOLDERS = "/folders"  # stands for the plate in entries that no person gave
 _PARTS = [part.name for part in fields(Condition)]
 
 
@@ -50,7 +51,7 @@ def with_map(layout: Entries, new: Entries, imaged: Collection[str]) -> Entries:
 
     def stays(key: Key) -> bool:
         if key.place:
-            return folded(key.place) not in places
+            return not places if key.plate == FROM_FOLDERS else folded(key.place) not in places
         return None not in named and key.plate not in replaced
 
     return {key: condition for key, condition in layout.items() if stays(key)} | new

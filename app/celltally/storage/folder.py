@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Shelf = Literal[
     "uploads",
     "pixels",
+    "cache",
     "blocks",
     "columns",
     "descriptions",
@@ -72,6 +73,13 @@ class DataFolder:
         with self._staged(shelf, key) as path, _durable(path) as file:
             yield file
 
+    @contextmanager
+    def continued_upload(self, key: str, offset: int) -> Iterator[BinaryIO]:
+        """The one entry that does change: its row says how much of it counts."""
+        with _durable(self.path("uploads", key), "r+b") as file:
+            file.seek(offset)
+            yield file
+
     def save_arrays(self, shelf: Shelf, arrays: Mapping[str, NDArray[Any] | Pieces]) -> str:
         key = new_key()
         with self._staged(shelf, key) as path:
@@ -117,8 +125,8 @@ def _layout(path: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("wb") as file:
+def _durable(path: Path, mode: Literal["wb", "r+b"] = "wb") -> Iterator[BinaryIO]:
+    with path.open(mode) as file:
         yield file
         file.flush()
         os.fsync(file.fileno())

@@ -4,16 +4,18 @@ from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
 from celltally import errors
+from celltally.resources import STATIC
 from celltally.web.pages import error_page
 
 STATUS = {
     errors.TooLargeError: 413,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
+    errors.UnlinkedError: 409,
     errors.NotSignedInError: 401,
     errors.ForbiddenError: 403,
     errors.ThrottledError: 429,
@@ -25,6 +27,8 @@ def handle_failures(app: FastAPI) -> None:
     def ours(request: Request, error: errors.CelltallyError) -> Response:
         if isinstance(error, errors.NotSignedInError) and not _is_api(request):
             return _to_sign_in(request)
+        if isinstance(error, errors.UnlinkedError) and _is_for_a_picture(request):
+            return FileResponse(STATIC / "unlinked.svg", 409, {"Cache-Control": "no-store"})
         return _answer(request, STATUS.get(type(error), 422), str(error))
 
     @app.exception_handler(HTTPException)
@@ -41,6 +45,11 @@ def handle_failures(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     def unexpected(request: Request, _: Exception) -> Response:
         return _answer(request, 500, "Something went wrong. The server's log has the details.")
+
+
+def _is_for_a_picture(request: Request) -> bool:
+    """Where a page shows a picture, only another picture can say what is wrong."""
+    return "image/svg+xml" in request.headers.get("accept", "")
 
 
 def _is_api(request: Request) -> bool:

@@ -13,6 +13,7 @@ from celltally.db.tables import Job
 from celltally.errors import CelltallyError
 from celltally.services.installation import Installation
 from celltally.services.jobs import LANES
+from celltally.storage.links import decoding_in
 from celltally.worker import ledger
 from celltally.worker.describing import run_describing
 from celltally.worker.freezing import run_freezing
@@ -52,6 +53,8 @@ class Worker:
         niceness, workers = (4 if project_id is None else 0), site.settings.workers
         self._training, self._bulk = Processes(1), Processes(workers, niceness)
         self._spare = Processes(workers, 2 * niceness)
+        self._pictures = Processes(workers)  # for images that are read in place
+        self._decoding = decoding_in(self._pictures)
         executors = {"train": self._training, "describe": self._spare, "snapshot": self._spare}
         self._called = {lane: threading.Event() for lane in LANES.values()}
         duties = [
@@ -63,6 +66,7 @@ class Worker:
         self._threads = [threading.Thread(target=self._repeat, args=duty) for duty in duties]
 
     def __enter__(self) -> Self:
+        self._decoding.__enter__()
         for thread in self._threads:
             thread.start()
         return self
@@ -75,7 +79,8 @@ class Worker:
             run.stopped.set()
         for thread in self._threads:
             thread.join()
-        for processes in (self._bulk, self._training, self._spare):
+        self._decoding.__exit__(None, None, None)
+        for processes in (self._bulk, self._training, self._spare, self._pictures):
             processes.shutdown()
 
     def _repeat(self, seconds: float, duty: Callable[[], None]) -> None:

@@ -134,11 +134,10 @@ def _drop_uploads(session: Session, now: float) -> Dropped:
 
 
 def _orphans(site: Installation, now: float) -> list[tuple[Shelf, str]]:
-    """What a crash or a cancelled job left behind."""
+    """What a crash or a cancelled job left behind, and cached pixels that nobody looks at."""
     before = now - WRITER_SECONDS
-    orphans: list[tuple[Shelf, str]] = [
-        ("unfinished", key) for key in site.folder.keys("unfinished", before)
-    ]
+    unnamed: tuple[Shelf, ...] = ("unfinished", "cache")
+    orphans = [(shelf, key) for shelf in unnamed for key in site.folder.keys(shelf, before)]
     with site.database.read() as session:
         for shelf, used in KEYS.items():
             if old := set(site.folder.keys(shelf, before)):

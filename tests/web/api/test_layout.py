@@ -154,4 +154,4 @@ def test_spoiled_fields_are_flagged_and_still_counted(empty_lab, tmp_path):
     flags = {"s1": "out of focus", "s2": "saturated", "s3": "empty"}
     assert found == {site: ([flag], None) for site, flag in flags.items()}
     page = empty_lab.client.get("/projects/p/images", params={"show": "out of focus"}).text
-    assert page.count('<li id="image-') == page.count("B02_s1.tif") == 1
+    assert page.count('<li id="image-') == page.count("<p>B02_s1.tif") == 1

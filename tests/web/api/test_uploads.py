@@ -54,3 +54,45 @@ def test_only_what_is_under_a_root_is_imported(empty_lab, tmp_path):
     empty_lab.work()
     report = empty_lab.get(f"/imports/{import_id}")
     assert (report["images"], [note["name"] for note in report["notes"]]) == (1, ["link.tif"])
+
+
+def resume(lab, import_id, *files):
+    return lab.post(f"/imports/{import_id}/resume", files=list(files))["received"]
+
+
+def test_an_interrupted_upload_goes_on_in_the_middle_of_a_file(empty_lab, tmp_path):
+    lab, first = empty_lab, empty_lab.post("/imports")["id"]
+    whole, cut = (file.read_bytes() for file in sorted(write_fields(tmp_path / "in", 2).iterdir()))
+    a, b, c = ({"name": f"{n}.tif", "size": len(whole), "modified": "7"} for n in "abc")
+    for file, content in ((a, whole), (b, cut[:1000]), (c, whole)):
+        assert upload(lab, first, content=content, **file).status_code == 204
+    second = lab.post("/imports")["id"]
+    assert resume(lab, second, a, b, c | {"modified": "8"}) == {"a.tif": len(whole), "b.tif": 1000}
+    assert upload(lab, second, content=cut[2000:], offset=2000, **b).status_code == 409
+    assert upload(lab, second, content=cut, offset=1000, **b).status_code == 422
+    for start, end in ((1000, 5000), (1000, 5000), (5000, None)):
+        assert upload(lab, second, content=cut[start:end], offset=start, **b).status_code == 204
+    assert cut in [path.read_bytes() for path in stored(lab, "uploads")]
+    lab.post(f"/imports/{second}/start")
+    lab.work()
+    assert [image["name"] for image in lab.get("/images")["images"]] == ["a.tif", "b.tif"]
+
+
+def test_a_file_that_arrived_in_part_is_named_and_not_read(empty_lab):
+    import_id = empty_lab.post("/imports")["id"]
+    upload(empty_lab, import_id, "labels.csv", b"image,x,y,label\n", size=99, role="labels")
+    empty_lab.post(f"/imports/{import_id}/start")
+    empty_lab.work()
+    (note,) = empty_lab.get(f"/imports/{import_id}")["notes"]
+    assert (note["kind"], note["message"]) == ("failed", "Only a part of it was uploaded.")
+
+
+def test_only_ones_own_unstarted_uploads_are_taken_over(empty_lab):
+    file, first = {"name": "a.tif", "size": 3, "modified": "7"}, empty_lab.post("/imports")["id"]
+    upload(empty_lab, first, content=b"abc", **file)
+    colleague = empty_lab.client_as("colleague", "manager")
+    theirs = colleague.post(f"{API}/imports", json={}).json()["id"]
+    answer = colleague.post(f"{API}/imports/{theirs}/resume", json={"files": [file]})
+    assert answer.json() == {"received": {}}
+    empty_lab.post(f"/imports/{first}/start")
+    assert resume(empty_lab, empty_lab.post("/imports")["id"], file) == {}

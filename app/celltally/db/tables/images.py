@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey
+from sqlalchemy import JSON, BigInteger, ForeignKey
 from sqlalchemy import UniqueConstraint as Unique
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -25,6 +25,9 @@ class Upload(Base):
     name: Mapped[str] = mapped_column(primary_key=True)
     role: Mapped[str]
     key: Mapped[str]
+    size: Mapped[int] = mapped_column(BigInteger, default=0)
+    received: Mapped[int] = mapped_column(BigInteger, default=0)  # less, if it comes in pieces
+    modified: Mapped[str | None]  # as its sender says, to know the file again
 
 
 class ImportNote(Base):
@@ -84,6 +87,7 @@ class Image(Base):
     site: Mapped[int | None]
     time_point: Mapped[int] = mapped_column(default=0)  # from 0, within its series
     seconds: Mapped[float | None]  # since the start, where the file or its name says it
+    moment: Mapped[float | None]  # from its name, where that gives only the order of time points
     width: Mapped[int]
     height: Mapped[int]
     channels: Mapped[list[str]]
@@ -92,6 +96,8 @@ class Image(Base):
     pixel_size_um: Mapped[float | None]
     pixels_key: Mapped[str | None]
     pixels_offset: Mapped[int]
+    # If it is read in place: see `storage.links`. `pixels_key` is then a digest of its pixels.
+    link: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     one_cell: Mapped[bool]
     survey: Mapped[dict[str, Any]]
     quality: Mapped[dict[str, Any]] = mapped_column(default=dict)  # see `imaging.quality`

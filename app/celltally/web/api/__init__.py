@@ -25,6 +25,7 @@ from celltally.web.api import (
     snapshots,
     stages,
     team,
+    uploads,
 )
 from celltally.web.api.bodies import Failure
 
@@ -45,6 +46,7 @@ for part in (
     pictures,  # first, as routes are tried in order and crops are asked for most
     stages,
     imports,
+    uploads,
     images,
     plates,
     quality,

@@ -1,20 +1,18 @@
-from collections.abc import Iterator
 from typing import Annotated, get_args
 
-from anyio import from_thread
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from celltally.formats import feature_tables
 from celltally.formats.column_roles import Role
-from celltally.services import imports
-from celltally.storage.folder import new_key
+from celltally.formats.folder_preview import Preview
+from celltally.services import import_previews, imports, links
 from celltally.web.access import AsManager, AsViewer, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import Answer
 from celltally.web.api.jobs import JobAnswer
+from celltally.web.api.uploads import FileName
 
 router = APIRouter()
-RAW_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
 class Picks(BaseModel):
@@ -23,14 +21,30 @@ class Picks(BaseModel):
     )
 
 
-class NewImport(Picks):
+class Naming(BaseModel):
     folder: str | None = Field(
         None, max_length=4_096, description="On the server, under CELLTALLY_IMPORT_ROOTS."
     )
+    pattern: str | None = Field(None, description="Such as `{well}_f{site}_{channel}.tif`.")
+    swap_wells: bool = Field(False, description="In Leica's names, U is the row.")
+
+
+class PreviewRequest(Naming):
+    names: list[FileName] = Field([], description="Paths within the folder to be uploaded.")
+
+
+class Relink(BaseModel):
+    folder: str = Field(max_length=4_096, description="Under CELLTALLY_IMPORT_ROOTS.")
+
+
+class NewImport(Naming, Picks):
+    in_place: bool = Field(False, description="Keep no copy of the pixels of `folder`.")
     nucleus_channel: str | None = Field(
         None, coerce_numbers_to_str=True, description="A name, or a number from 1."
     )
     one_cell_per_image: bool = False
+    folder_labels: bool = Field(False, description="Crops, each in a folder named for its stage.")
+    z: imports.ZOption = Field("max", description="What a z stack gives. Planes count from 1.")
     plate: str | None = Field(None, description="The plate that its images and its map are of.")
 
 
@@ -66,8 +80,7 @@ def begin_import(body: NewImport, project: AsManager, site: Site, user: SignedIn
     """With `folder` it starts at once. Without, upload the files and then start it."""
     options = imports.ImportOptions(**body.model_dump(exclude={"folder"}))
     if body.folder is not None:
-        path, root = imports.server_folder(site.settings.import_roots, body.folder)
-        options = options.model_copy(update={"paths": [path], "within": root})
+        options = _with_folder(options, site, body.folder)
     with site.database.write() as session:
         import_id = imports.begin(session, project, user, options).id
         if options.paths:
@@ -75,23 +88,29 @@ def begin_import(body: NewImport, project: AsManager, site: Site, user: SignedIn
         return ImportAnswer.model_validate(imports.report(session, project, import_id))
 
 
-@router.put("/imports/{import_id}/files", status_code=204, openapi_extra=RAW_BODY)
-def upload_file(
-    import_id: RowId,
-    file_name: Annotated[str, Query(alias="name", min_length=1, max_length=1_000)],
-    request: Request,
-    project: AsManager,
-    reader: Reader,
-    site: Site,
-    role: imports.UploadRole = "image",
-) -> None:
-    """The body is the file itself, and `name` its path within the folder being imported."""
-    imports.check_open(reader, project, import_id)
-    key = new_key()
-    with site.folder.new_file("uploads", key) as file:
-        file.writelines(_chunks(request))
+@router.post("/imports/preview")
+def preview_import(body: PreviewRequest, _: AsManager, site: Site) -> Preview:
+    """What an import would find in a `folder` on the server, or in files of these `names`."""
+    options = imports.ImportOptions(pattern=body.pattern, swap_wells=body.swap_wells)
+    if body.folder is None:
+        return import_previews.of_names(body.names, options)
+    return import_previews.of_paths(_with_folder(options, site, body.folder))
+
+
+@router.get("/links")
+def check_links(project: AsManager, session: Reader) -> links.Status:
+    """Which of the images that are read in place have files that are missing or changed."""
+    return links.status(session, project)
+
+
+@router.post("/links", status_code=202)
+def relink(body: Relink, project: AsManager, site: Site, user: SignedIn) -> ImportAnswer:
+    """Look for those files in this folder. It runs, and reports, as an import."""
+    options = _with_folder(imports.ImportOptions(relink=True), site, body.folder)
     with site.database.write() as session:
-        imports.add_upload(session, project, import_id, file_name, role, key)
+        import_id = imports.begin(session, project, user, options).id
+        imports.start(session, project, import_id)
+        return ImportAnswer.model_validate(imports.report(session, project, import_id))
 
 
 @router.get("/imports/{import_id}/columns")
@@ -131,10 +150,6 @@ def import_report(import_id: RowId, project: AsViewer, session: Reader) -> Impor
     return ImportAnswer.model_validate(imports.report(session, project, import_id, most=None))
 
 
-def _chunks(request: Request) -> Iterator[bytes]:
-    stream = request.stream()
-
-    async def next_chunk() -> bytes:
-        return await anext(stream, b"")
-
-    return iter(lambda: from_thread.run(next_chunk), b"")
+def _with_folder(options: imports.ImportOptions, site: Site, folder: str) -> imports.ImportOptions:
+    path, root = imports.server_folder(site.settings.import_roots, folder)
+    return options.model_copy(update={"paths": [path], "within": root})

@@ -12,7 +12,7 @@ from celltally.formats.tables import sheets_of
 from celltally.services import layout, painting, plates
 from celltally.web.access import AsManager, AsViewer, Reader, Site
 from celltally.web.api.bodies import Answer, CellId
-from celltally.web.api.imports import RAW_BODY
+from celltally.web.api.uploads import RAW_BODY
 
 router = APIRouter()
 PlateName = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]

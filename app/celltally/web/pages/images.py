@@ -18,6 +18,7 @@ from celltally.services import (
     quality,
     reviews,
     stages,
+    uploads,
 )
 from celltally.web.access import AsManager, AsViewer, Reader, RowId, Site
 from celltally.web.api.deleting import describe
@@ -65,6 +66,7 @@ def list_images(
         just_deleted=describe(session, (each for each in bins if each.id == deleted)),
         restored=restored,
         roots=site.settings.import_roots,
+        unfinished=uploads.count_unfinished(session, project, visit.user),
     )
 
 

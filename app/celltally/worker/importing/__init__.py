@@ -9,19 +9,23 @@ from celltally.services.imports import ImportOptions, Note
 from celltally.services.tables import NOT_BOTH
 from celltally.worker.importing.cells import find_cells
 from celltally.worker.importing.channels import settle_channels
+from celltally.worker.importing.conditions import name_conditions
 from celltally.worker.importing.files import drop_unfinished, read_sources
 from celltally.worker.importing.model_files import adopt_model, compare_with_model, model_among
 from celltally.worker.importing.plate_maps import lay_out
 from celltally.worker.importing.plates import name_plate, separate_plates
-from celltally.worker.importing.points import import_points
+from celltally.worker.importing.points import import_labels
+from celltally.worker.importing.relinking import relink
 from celltally.worker.importing.sets import sort_into_sets
 from celltally.worker.importing.sources import Sources, list_sources
 from celltally.worker.importing.tables import import_table
+from celltally.worker.importing.times import number_times
 from celltally.worker.run import Run
 
 BESIDE_IMAGES = "It was not imported: a project holds images or feature tables, not both."
 NOTHING = (
-    "No images were found. celltally reads TIFF, PNG, JPEG and BMP. "
+    "No images were found. celltally reads TIFF, CZI, ND2, LIF, OIB, OIF, OME-Zarr, PNG, "
+    "JPEG and BMP. "
     "For a feature table, give the file itself and not its folder."
 )
 
@@ -32,6 +36,8 @@ def run_import(run: Run) -> None:
         uploads = session.scalars(select(Upload).filter_by(import_id=request.id)).all()
         session.execute(delete(ImportNote).filter_by(import_id=request.id))
     options = ImportOptions.model_validate(request.options)
+    if options.relink:
+        return relink(run, request.id, options)
     drop_unfinished(run, keep=request.id)
     run.begin_step("Listing files")
     sources = list_sources(run.folder, options, uploads)
@@ -42,14 +48,18 @@ def run_import(run: Run) -> None:
     _import_images(run, request.id, sources, options)
     _import_tables(run, request.id, sources, options)
     compare_with_model(run, request.id, every_image=has_model)
+    are_crops = options.one_cell_per_image or options.folder_labels  # sorted by stage, if at all
+    if sources.grouping.fields and not are_crops:
+        name_conditions(run, request.id)
     lay_out(run, request.id, sources, options.plate)
-    for file in sources.labels:
-        import_points(run, request.id, file)
+    firsts = [field.files[0] for field in sources.grouping.fields]
+    import_labels(run, request.id, options, sources.labels, firsts)
     with run.write() as session:
         session.execute(delete(Upload).filter_by(import_id=request.id))
         run.finish(session, then=jobs.enqueue(session, run.project(session), "train"))
     for upload in uploads:
         run.folder.remove("uploads", upload.key)
+    return None
 
 
 def _import_images(run: Run, import_id: int, sources: Sources, options: ImportOptions) -> None:
@@ -71,6 +81,8 @@ def _import_images(run: Run, import_id: int, sources: Sources, options: ImportOp
         raise
     if not options.plate:
         separate_plates(run, import_id)
+    if any(field.time.moment is not None for field in sources.grouping.fields):
+        number_times(run)
     sort_into_sets(run, import_id)
     find_cells(run, import_id, sources.masks)
     return drop_unfinished(run, keep=None)

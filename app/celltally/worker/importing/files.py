@@ -1,5 +1,6 @@
 """First step of an import: from files to stored pixels and image rows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any
 from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
-from celltally.compute.reading import ReadBatch, ReadImage, read_fields
+from celltally.compute.reading import ReadBatch, ReadImage, Reading, read_fields
 from celltally.db.batches import weighed_batches
 from celltally.db.tables import Cell, Image, ImageSet
 from celltally.formats.fields import FieldFiles, Grouping
@@ -22,6 +23,7 @@ from celltally.worker.run import Run
 BATCH_BYTES = 4 * 2**20
 BATCH_FIELDS = 256
 CRASHED = "Reading it ended the worker process: it is damaged, or too large for this computer."
+_DATA_FOLDER = re.compile(r"^.*/uploads/(?=[0-9a-f]{32}$)")  # may move before an import resumes
 
 Wanted = tuple[FieldFiles, Collection[str]]
 
@@ -59,11 +61,11 @@ def read_sources(run: Run, import_id: int, grouping: Grouping, options: ImportOp
     with run.write() as session:
         imports.add_notes(session, import_id, (Note("failed", *p) for p in grouping.problems))
         imports.add_notes(session, import_id, (Note("skipped", *s) for s in grouping.skipped))
+        imports.add_notes(session, import_id, (Note("note", *note) for note in grouping.notes))
     batches = weighed_batches(wanted, _bytes, BATCH_BYTES, BATCH_FIELDS)
     told: set[str] = set()
-    for done, batch in run.map_batches(
-        partial(read_fields, run.folder, options.one_cell_per_image), batches, _crashed
-    ):
+    how = Reading(options.one_cell_per_image, options.z, options.in_place)
+    for done, batch in run.map_batches(partial(read_fields, run.folder, how), batches, _crashed):
         with run.write(advance=done) as session:
             rows = [_row(run, session, image, held.new_name(image)) for image in batch.images]
             common = {"import_id": import_id, "one_cell": options.one_cell_per_image}
@@ -78,7 +80,8 @@ class _Held:
     def __init__(self, session: Session, project_id: int, import_id: int) -> None:
         self._names: set[str] = set()
         # With the deleted ones, which an import that is taken up again must not bring back.
-        self._read = set(session.scalars(select(Image.origin).filter_by(import_id=import_id)))
+        origins = session.scalars(select(Image.origin).filter_by(import_id=import_id))
+        self._read = {_DATA_FOLDER.sub("", origin) for origin in origins}
         self._digests: dict[str, set[str]] = defaultdict(set)
         columns = select(Image.name, Image.files, Image.digest, Image.import_id)
         for name, files, digest, source in session.execute(
@@ -89,7 +92,7 @@ class _Held:
                 self._digests[PurePosixPath(files[0]).name].add(digest)
 
     def lacks(self, field: FieldFiles) -> bool:
-        return _origin(field) not in self._read
+        return _DATA_FOLDER.sub("", _origin(field)) not in self._read
 
     def digests(self, field: FieldFiles) -> Collection[str]:
         """Folders are left aside: a file is the same whichever folder above it is imported."""
@@ -131,7 +134,9 @@ def _row(run: Run, session: Session, image: ReadImage, name: str) -> dict[str, A
         "digest": image.digest,
         "sample_id": sample.id if sample else None,
         "site": source.site,
-        "time_point": image.time_point,
+        "time_point": image.time.point or 0,
+        "moment": image.time.moment,
+        "seconds": image.time.seconds,
         "width": width,
         "height": height,
         "channels": list(image.channels),
@@ -142,6 +147,7 @@ def _row(run: Run, session: Session, image: ReadImage, name: str) -> dict[str, A
         "quality": image.quality,
         "pixels_key": image.pixels.key,
         "pixels_offset": image.pixels.offset,
+        "link": image.pixels.link and image.pixels.link.as_json(),
     }
 
 

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from celltally.db.tables import Upload
-from celltally.formats.fields import Grouping, SourceFile, find_files, group_fields
+from celltally.errors import InputError
+from celltally.formats.fields import Grouping, SourceFile, find_files, group_fields, with_companions
+from celltally.formats.folder_preview import NO_FIT, doubts
+from celltally.formats.folders import split_outside
 from celltally.formats.long_tables import is_table
 from celltally.formats.masks import MaskKind, has_mask_suffix
 from celltally.services.imports import ImportOptions, UploadRole
 from celltally.storage.folder import DataFolder
 
-OUTSIDE = "It is a link that leads out of the import folder."
+CUT_SHORT = "Only a part of it was uploaded."
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,9 @@ class Sources:
 
 def list_sources(folder: DataFolder, options: ImportOptions, uploads: Sequence[Upload]) -> Sources:
     def uploaded(role: UploadRole) -> list[SourceFile]:
-        chosen = sorted((u for u in uploads if u.role == role), key=lambda upload: upload.name)
+        chosen = sorted(
+            (u for u in uploads if u.role == role and not _is_partial(u)), key=lambda u: u.name
+        )
         return [SourceFile(folder.path("uploads", u.key), u.name) for u in chosen]
 
     folders: dict[MaskKind, Path | None] = {
@@ -43,17 +48,23 @@ def list_sources(folder: DataFolder, options: ImportOptions, uploads: Sequence[U
     }
     mask_paths = {file.path for files in masks.values() for file in files}
     found = [file for file in find_files(options.paths) if file.path not in mask_paths]
-    root = options.within
-    outside = {file for file in found if root and not file.path.resolve().is_relative_to(root)}
-    files = [file for file in found if file not in outside] + uploaded("image")
-    grouping = group_fields(files)
-    grouping.problems.extend((file.name, OUTSIDE) for file in outside)
+    files, outside = split_outside(found, options.within)
+    files += with_companions(uploaded("image"))
+    grouping = group_fields(files, options.pattern, options.swap_wells)
+    grouping.problems.extend([*outside, *((u.name, CUT_SHORT) for u in uploads if _is_partial(u))])
+    grouping.notes.extend(doubts(grouping.fields, options.pattern, options.swap_wells))
+    if ("", NO_FIT) in grouping.notes:
+        raise InputError(NO_FIT)
     labels = _given(options.labels) + uploaded("labels")
     tables = _tables_among(files, options, uploaded("image"))
     names = {file.name for file in tables}
     grouping.skipped[:] = [remark for remark in grouping.skipped if remark[0] not in names]
     plate_maps = _given(options.plate_map) + uploaded("plate_map")
     return Sources(grouping, labels, masks, plate_maps, tables + uploaded("table"))
+
+
+def _is_partial(upload: Upload) -> bool:
+    return upload.received < upload.size
 
 
 def _tables_among(
