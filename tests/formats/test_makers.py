@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 import tifffile
+from zarr.codecs import BloscCodec
 
 from celltally import limits
 from celltally.errors import InputError, TooLargeError
@@ -180,6 +181,24 @@ def test_a_zarrs_claims_are_checked_before_decoding(path, change, error, cause):
     header.write_text(json.dumps(json.loads(header.read_text()) | change))
     with pytest.raises(error, match=cause):
         pixels_of(path)
+
+
+@pytest.mark.parametrize(
+    ("version", "options"),
+    [
+        (2, {"compressors": {"id": "blosc"}}),
+        (2, {"compressors": {"id": "zstd"}}),
+        (3, {"compressors": BloscCodec()}),
+        (3, {"compressors": BloscCodec(), "shards": (256, 256)}),
+    ],
+)
+def test_a_zarr_chunk_that_is_cut_short_is_refused(path, version, options):
+    write_zarr(path, drawn(256, 256) % 300, "yx", version, chunks=(256, 256), **options)
+    content = (chunk := path / ("0/0.0" if version == 2 else "0/c/0/0")).read_bytes()
+    for length in (0, 17, len(content) // 2, len(content) - 3):
+        chunk.write_bytes(content[:length])
+        with pytest.raises(InputError, match="damaged"):
+            pixels_of(path)
 
 
 def test_absent_zarr_chunks_are_reported(path):

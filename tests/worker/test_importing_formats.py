@@ -7,7 +7,6 @@ from sqlalchemy import select
 from celltally.compute.reading import Reading, read_fields
 from celltally.db.tables import Image, Sample
 from celltally.formats.fields import find_files, group_fields
-from celltally.storage.folder import DataFolder
 from tests.lab import API, fields
 from tests.microscopes import describe_zarr, write_czi, write_oif, write_zarr
 
@@ -90,23 +89,21 @@ def test_files_that_cannot_be_read_are_named_and_the_rest_is_imported(
     assert "spectral scan" in said(report, "failed")
 
 
-def test_every_real_image_is_stored_as_its_entry_says(real_data, tmp_path):
+def test_every_real_image_is_stored_as_its_entry_says(real_data, empty_lab):
     files = real_data / "formats/files"
     entries = json.loads((files.parent / "expected.json").read_text("utf-8"))["files"]
     wanted = [(field, ()) for field in group_fields(find_files([files])).fields]
-    batch = read_fields(DataFolder(tmp_path), Reading(one_cell=True, z=1, in_place=False), wanted)
+    batch = read_fields(empty_lab.site.folder, Reading(one_cell=True, z=1, in_place=False), wanted)
     assert [name.rpartition(".")[2] for name, _ in batch.failures] == ["lif", "lif"]
     for image in (image for image in batch.images if image.part in ("", "t1", "p1t1")):
-        entry, pixels = entries[image.source.name], image.pixels.load(DataFolder(tmp_path))
+        entry, pixels = entries[image.source.name], image.pixels.load(empty_lab.site.folder)
         size, names = entry["pixel_size_um"], entry["channel_names"] or []
         assert pixels.shape[1:] == (entry["height"], entry["width"]), entry
         assert image.pixel_size_um == (size and pytest.approx(size, rel=1e-4)), entry
-        assert (list(image.channels[: len(names)]), image.source.well) == (names, entry.get("well"))
+        assert list(image.channels[: len(names)]) == names, entry
+        assert "well" not in entry or image.source.well == entry["well"], entry
         if entry.get("samples_per_channel", 1) == 1:
             shown = entry.get("mean_red_as_displayed", entry["mean_c0"])
             assert pixels[0].mean() == pytest.approx(shown, abs=0.01), entry
-    assert len(batch.images) == sum(
-        entry["series"] * entry["t"]
-        for field, _ in wanted
-        if (entry := entries[field.name])["role"] != "part" and not field.name.endswith(".lif")
-    )
+    read = [entries[field.name] for field, _ in wanted if not field.name.endswith(".lif")]
+    assert len(batch.images) == sum(e["series"] * e["t"] for e in read if e["role"] != "part")

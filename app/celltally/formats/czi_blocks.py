@@ -91,7 +91,7 @@ def _from_2019(entry: Any, _czi: Any) -> Block:
 
 
 def _from_2026(entry: Any, czi: Any) -> Block:
-    spans: dict[str, tuple[int, ...]] = dict(
+    spans = dict(
         zip(entry.dims, zip(entry.start, entry.shape, entry.stored_shape, strict=True), strict=True)
     )
     spans |= {"S": (max(entry.scene_index, 0), 1, 1), "M": (entry.mosaic_index, 1, 1)}
@@ -99,7 +99,10 @@ def _from_2026(entry: Any, czi: Any) -> Block:
 
 
 def _block(
-    entry: Any, spans: dict[str, tuple[int, ...]], dtype: np.dtype[Any], segment: Callable[[], Any]
+    entry: Any,
+    spans: dict[str, tuple[int, int, int]],
+    dtype: np.dtype[Any],
+    segment: Callable[[], Any],
 ) -> Block:
     (top, height, rows), (left, width, columns) = spans.pop("Y"), spans.pop("X")
     return Block(

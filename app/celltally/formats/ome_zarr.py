@@ -1,8 +1,10 @@
 """Read OME-Zarr, versions 0.1 to 0.5: an image, a well, a plate, or a converted file's series."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from itertools import count, takewhile
 from math import ceil, prod
 from pathlib import Path
@@ -13,6 +15,7 @@ import numpy as np
 from celltally.errors import InputError
 from celltally.formats.companions import Companions
 from celltally.formats.stacks import (
+    DAMAGED,
     INCOMPLETE,
     Pixels,
     Stack,
@@ -29,7 +32,6 @@ NOT_INSTALLED = "OME-Zarr needs an extra. Install it with: pip install 'celltall
 # Zarr 2 lets a file name any codec, and one of them is pickle, which runs the file's code.
 CODECS = {"blosc", "zlib", "gzip", "zstd", "lz4", "bz2", "lzma", "delta", "shuffle"}
 LEAST_STORED = 0.01  # of the chunks. Writers leave out blank ones, but a picture is not all blank.
-METADATA = (".zarray", ".zattrs", "zarr.json")
 
 
 @contextmanager
@@ -81,8 +83,10 @@ def _image(group: Any, store: Path) -> Stack:
         raise InputError("The image's axes are not time, channel, z, y and x.")
     sizes = dict(zip(roles, array.shape, strict=True))
     steps = {r: (s, a.get("unit")) for r, s, a in zip(roles, _scale(pyramid), axes, strict=False)}
+    check_once = cache(partial(_check_blosc_chunks, array, store))
 
     def plane(time: int, z: int, channel: int) -> Pixels:
+        check_once()
         index = {"t": time, "z": z, "c": channel}
         pixels = np.asarray(array[tuple(index.get(role, slice(None)) for role in roles)])
         return (pixels if roles.index("y") < roles.index("x") else pixels.T)[None]
@@ -121,11 +125,28 @@ def _check_codecs(array: Any) -> None:
                 raise InputError(f"The compression {codec.codec_id!r} is not supported.")
 
 
+def _chunk_files(array: Any, store: Path) -> list[Path]:
+    return [path for path in zarr_files(store / array.path) if path.name[-1].isdecimal()]
+
+
+def _check_blosc_chunks(array: Any, store: Path) -> None:
+    """Blosc trusts a chunk's header, and reads past the end of one that is cut short.
+
+    A shard has a checksum at its end, which tells the same.
+    """
+    if not array.shards and any("Blosc" in type(codec).__name__ for codec in array.compressors):
+        for path in _chunk_files(array, store):
+            with path.open("rb") as file:
+                (length,) = struct.unpack("<12xI", file.read(16))
+            if length > path.stat().st_size:
+                raise InputError(DAMAGED)
+
+
 def _absent_chunks(array: Any, store: Path) -> tuple[str, ...]:
     """Zarr reads an absent chunk as blank, whether it was blank or was lost in copying."""
     sides = zip(array.shape, array.shards or array.chunks, strict=True)
     needed = prod(ceil(side / chunk) for side, chunk in sides)
-    stored = sum(path.name not in METADATA for path in zarr_files(store / array.path))
+    stored = len(_chunk_files(array, store))
     if stored < needed * LEAST_STORED:
         raise InputError(INCOMPLETE)
     note = "Some chunks are not stored, and were read as blank. Check that the copy is complete."
