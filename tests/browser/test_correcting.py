@@ -145,7 +145,7 @@ def test_masks_replace_the_outlines_of_an_image_that_is_here_already(page, field
     mask[disk(MISSED[::-1], RADIUS)] = 7
     tifffile.imwrite(tmp_path / "a_nuclei.tif", mask)
     field.open("images")
-    page.get_by_text("Import images, masks or labels").click()
+    page.get_by_text("Import images, masks").click()
     page.get_by_text("Masks that you already have").click()
     page.get_by_label("Nucleus masks").set_input_files(tmp_path / "a_nuclei.tif")
     click(page, "Import")

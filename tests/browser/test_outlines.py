@@ -70,6 +70,6 @@ def test_a_preview_that_fails_says_why(page, project, console):
 def test_masks_are_downloaded(page, project, fields):
     project.open("outlines")
     with page.expect_download() as download:
-        click(page, "Cells", "link")
+        page.get_by_role("main").get_by_role("link", name="Cells", exact=True).click()
     with ZipFile(download.value.path()) as archive:
         assert set(archive.namelist()) == set(fields)
