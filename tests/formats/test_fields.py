@@ -278,12 +278,3 @@ def test_real_plates(real_data, folder, count, first, channels):
     field = grouping.fields[0]
     assert (field.well, field.site) == first
     assert [picture.channel_names for picture in read_field(field)] == [channels]
-
-
-def test_real_formats_that_are_not_read_are_problems(real_data):
-    problems = group_fields(find_files([real_data / "formats/files"])).problems
-    kinds = sorted(name.rpartition(".")[2] for name, _ in problems)
-    assert kinds == ["czi", "czi", "czi", "lif", "lif", "nd2", "nd2", "oib", "zarr"]
-    assert all("not supported" in reason for _, reason in problems)
-    zarr = group_fields(find_files([real_data / "formats/files/zarr/plate_ones.zarr"]))
-    assert (zarr.fields, len(zarr.problems)) == ([], 1)

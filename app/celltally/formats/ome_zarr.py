@@ -83,7 +83,7 @@ def _image(group: Any, store: Path) -> Stack:
         raise InputError("The image's axes are not time, channel, z, y and x.")
     sizes = dict(zip(roles, array.shape, strict=True))
     steps = {r: (s, a.get("unit")) for r, s, a in zip(roles, _scale(pyramid), axes, strict=False)}
-    check_once = cache(partial(_check_blosc_chunks, array, store))
+    check_once = cache(partial(_check_chunks, array, store))
 
     def plane(time: int, z: int, channel: int) -> Pixels:
         check_once()
@@ -129,17 +129,17 @@ def _chunk_files(array: Any, store: Path) -> list[Path]:
     return [path for path in zarr_files(store / array.path) if path.name[-1].isdecimal()]
 
 
-def _check_blosc_chunks(array: Any, store: Path) -> None:
-    """Blosc trusts a chunk's header, and reads past the end of one that is cut short.
+def _check_chunks(array: Any, store: Path) -> None:
+    """Blosc reads past the end of a chunk that is cut short. Zarr takes an empty shard as blank."""
+    is_blosc = not array.shards and any("Blosc" in type(c).__name__ for c in array.compressors)
+    for path in _chunk_files(array, store):
+        if path.stat().st_size < (_blosc_length(path) if is_blosc else 1):
+            raise InputError(DAMAGED)
 
-    A shard has a checksum at its end, which tells the same.
-    """
-    if not array.shards and any("Blosc" in type(codec).__name__ for codec in array.compressors):
-        for path in _chunk_files(array, store):
-            with path.open("rb") as file:
-                (length,) = struct.unpack("<12xI", file.read(16))
-            if length > path.stat().st_size:
-                raise InputError(DAMAGED)
+
+def _blosc_length(path: Path) -> int:
+    with path.open("rb") as file:
+        return int(struct.unpack("<12xI", file.read(16))[0])
 
 
 def _absent_chunks(array: Any, store: Path) -> tuple[str, ...]:
