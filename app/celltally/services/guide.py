@@ -35,8 +35,9 @@ def guide(session: Session, project: Project, role: str | None) -> Guide | None:
     labelled = select(Vote.cell_id).where(Vote.project_id == project.id, Vote.stage_id.is_not(None))
     labels = _count(session, labelled, wanted)
     done = _done(session, project, labels == wanted)
-    # Only a manager can vouch for the outlines, and the others need not wait for that.
-    step = next(s for s in done if not done[s] and (s != "outlines" or role == "manager"))
+    # Only a manager can vouch for the outlines. Others need not wait, nor one who has gone on.
+    asked = role == "manager" and not done["labels"]
+    step = next(s for s in done if not done[s] and (s != "outlines" or asked))
     kinds = {"images": ["import"], "labels": ["train", "score"] if labels == wanted else []}
     at_work = Job.kind.in_(kinds.get(step, [])) & Job.state.in_(jobs.OPEN)
     busy = _any(session, at_work & (Job.project_id == project.id))

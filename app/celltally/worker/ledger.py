@@ -15,9 +15,13 @@ from celltally.db.tables import Job, Project
 CLAIM_SECONDS = 6
 MOST_FAILURES = 3
 # The lanes that may have a job to claim.
-STIRRING = select(Job.lane.distinct()).where(
-    ((Job.state == "waiting") & (Job.not_before <= bindparam("now")))
-    | ((Job.state == "running") & (Job.claimed_until < bindparam("now")))
+STIRRING = (
+    select(Job.lane)
+    .distinct()
+    .where(
+        ((Job.state == "waiting") & (Job.not_before <= bindparam("now")))
+        | ((Job.state == "running") & (Job.claimed_until < bindparam("now")))
+    )
 )
 
 
