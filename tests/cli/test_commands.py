@@ -66,6 +66,17 @@ def test_the_translocation_plate_separates_its_controls(celltally, real_data):
                 assert positive / (positive + negative) > 0.8
 
 
+def test_crops_and_outlines_are_written_as_folders(celltally, trained_lab, tmp_path):
+    celltally("export", "p", "crops", "--out", tmp_path / "crops")
+    assert len(list(tmp_path.glob("crops/*/labelled*.tif"))) == 30
+    assert "not empty" in celltally("export", "p", "crops", "--out", tmp_path / "crops", fails=True)
+    celltally("export", "p", "rois", "--out", tmp_path / "rois")
+    told = celltally("import", "p", "--labels", tmp_path / "rois")
+    assert sum(map(int, re.findall(r"(\d+) of \d+ ROIs? became", told))) == 30
+    celltally("export", "p", "features", "--out", tmp_path / "f.parquet")
+    assert (tmp_path / "f.parquet").read_bytes().startswith(b"PAR1")
+
+
 def test_import_names_a_bad_file_and_imports_the_rest(celltally, tmp_path):
     folder = write_fields(tmp_path / "images", 1)
     (folder / "notes.txt").write_text("fixed on Monday")

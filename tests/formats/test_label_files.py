@@ -94,6 +94,8 @@ def roi_zip(rois):
         ("X (µm),Y (µm),X,Y,Slice,Class\n1,1,5,6,1,dead", "px", ""),
         ("x_nm,y_nm,label\n5000,6000,dead", "µm", ""),
         ("x,y,label\nµm,µm,\n5,6,dead", "µm", ""),
+        ("label,x,y,area\ndead,5,6,9", "unstated", ""),
+        ("image,ImageNumber,ObjectNumber,x,y,class\na,1,1,5,6,dead", "px", "a"),
         (",x,y,label\n0,5,6,dead", "px", ""),
         ("x,y,stage,source\n5,6,dead,human\n1,1,dead,auto\n2,2,dead,Uncertain", "px", ""),
         ("x,y,class,celltally confidence\n5,6,dead,NaN\n1,1,dead,0.93", "px", ""),
@@ -142,7 +144,7 @@ def test_geojson_of_old_and_new_qupaths(tmp_path):
 
 
 OBJECTS = "ImageNumber,ObjectNumber,Location_Center_X,Location_Center_Y\n2,1,1,1\n2,7,5,6\n"
-IMAGES = "ImageNumber,FileName_DNA\n1,z.tif\n2,a.tif\n"
+IMAGES = "ImageNumber,FileName_Illum,FileName_Orig\n1,flat.tif,z.tif\n2,flat.tif,a.tif\n"
 
 
 @pytest.mark.parametrize(
@@ -159,6 +161,16 @@ def test_training_sets_beside_their_tables(tmp_path, training_set):
     (tmp_path / "Cells.csv").write_text(OBJECTS.replace("5,6", "8,9"))
     (tmp_path / "Image.csv").write_text(IMAGES)
     assert plain(read(tmp_path, training_set)) == [("a.tif", 5, 6, "dead")]
+
+
+@pytest.mark.parametrize(
+    ("written", "numbers"),
+    [("7 1,200 2,000", [7, 1200, 2000]), ("7 1.200", [7, 1200]), ("7.000 2.000", [7, 2])],
+)
+def test_object_numbers_are_whole(tmp_path, written, numbers):
+    lines = [f"1;{number};dead" for number in written.split()]
+    marks = read(tmp_path, "\n".join(["ImageNumber;ObjectNumber;Class", *lines]))
+    assert [point.key[1] for point in marks.points] == numbers
 
 
 def test_a_training_set_beside_its_database(tmp_path):

@@ -52,10 +52,13 @@ def test_spellings_of_a_well(text):
         "Drug,2,3\nB,Noc,DMSO\n,,\nDose [µM],2,3\nB,0.1,0",
         "Drug\n,2,3\nB,Noc,DMSO\n\nDose (uM)\n,2.0,3.0\nB,0.1,",
         "Screen\n,2,3\nB,Noc 0.1 uM,DMSO\nCell line\n,2,3.0E+00\nB,HeLa,HeLa",
+        "well,drug,Dose（µM）\nＢ２,Noc,０．１\nB3,ＤＭＳＯ,",
+        "well;drug;dose (µM)\r\nB2;Noc;0,1\r\nB3;DMSO;".encode("cp1252"),
+        "Drug\t2\t3\r\nB\tNoc 0.1 µM\tDMSO".encode("utf-16"),
         "Drug,2,3,,Dose (uM),2,3\nB,Noc,DMSO,,B,0.1,",
         workbook(a=[["drug", 2, 3], ["B", "Noc", "DMSO"]], b=[["dose_uM", 2, 3], ["B", 0.1, 0]]),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_every_form_gives_the_same_plate(text):
     assert names(text) == {"B02": "Noc 0.1 µM", "B03": "DMSO"}
@@ -65,11 +68,14 @@ def test_every_form_gives_the_same_plate(text):
     doses=st.lists(st.sampled_from([0.005, 0.125, 1.25, 2.5, 80, 1250]), min_size=2, max_size=12),
     separator=st.sampled_from(",;\t"),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),
-    title=st.sampled_from(["", "\ufeff", "Screen of 3 May\n\n"]),
+    title=st.sampled_from(["", "Écran du 3 mai\n", "Screen of 3 May\n\n"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
     as_grid=st.booleans(),
 )
-def test_how_it_was_saved_does_not_matter(doses, separator, ending, title, quoting, as_grid):
+def test_how_it_was_saved_does_not_matter(
+    doses, separator, ending, title, quoting, encoding, as_grid
+):
     texts = [f"{dose:g}".replace(".", "," if separator == ";" else ".") for dose in doses]
     columns = range(1, len(doses) + 1)
     grid = [
@@ -83,7 +89,7 @@ def test_how_it_was_saved_does_not_matter(doses, separator, ending, title, quoti
     writer = csv.writer(file, delimiter=separator, lineterminator=ending, quoting=quoting)
     writer.writerows(grid if as_grid else long)
     expected = {f"C{n:02}": f"a, b {dose:g} nM" for n, dose in enumerate(doses, 1)}
-    assert names(title + file.getvalue()) == expected
+    assert names((title + file.getvalue()).encode(encoding)) == expected
 
 
 @given(st.lists(st.lists(st.sampled_from([*"AB12", "", "well", "dose", "A1", "1 nM", "plate"]))))

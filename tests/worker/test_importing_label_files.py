@@ -71,6 +71,14 @@ def test_two_plates_files_do_not_land_on_one_image(lab, tmp_path):
     assert labelled(lab) == {}
 
 
+def test_nor_do_two_plates_files_of_labels(lab, tmp_path):
+    files = {
+        f"{plate}/B02_s1.csv": point(cell) for plate, cell in zip("ab", lab.cells(), strict=False)
+    }
+    report = lab.import_(labels=write(tmp_path / "labels", files))
+    assert (labelled(lab), len(told(report, "unmatched"))) == ({}, 2)
+
+
 def test_an_outline_labels_its_cell_and_a_region_none(empty_lab, tmp_path):
     def box(x, y, half, name):
         ring = [

@@ -6,6 +6,7 @@ from shutil import copytree
 from zipfile import ZipFile
 
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 from roifile import ImagejRoi
@@ -98,6 +99,22 @@ def test_the_tables_of_cells_give_only_peoples_labels(source, target, tmp_path, 
     report = target.import_(labels=saved(source, name, tmp_path))
     assert labelled(target) == labelled(source)
     assert "13 with a model's prediction" in report["notes"][-1]["message"]
+
+
+@pytest.mark.parametrize("name", ["masks/img_cp_masks.png", "masks/mask2d.tif"])
+def test_real_masks_keep_their_objects_in_and_out(empty_lab, real_data, tmp_path, name):
+    facts = json.loads((real_data / "formats/expected.json").read_bytes())["files"][name]
+    path = real_data / "formats/files" / name
+    mask = np.asarray(PIL.Image.open(io.BytesIO(path.read_bytes())))
+    (tmp_path / "given").mkdir()
+    (tmp_path / "given" / f"a{path.suffix}").write_bytes(path.read_bytes())
+    picture = write_mask(tmp_path, (100 + 900 * (mask > 0)).astype(np.uint16), folder="images")
+    empty_lab.import_(picture, masks=tmp_path / "given")
+    numbers = [int(cell["mask_number"]) for cell in empty_lab.cells()]
+    assert (len(numbers), max(numbers)) == (facts["objects"], facts["max_label"])
+    assert np.array_equal(
+        tifffile.imread(unpacked(empty_lab, "masks.zip", tmp_path) / "a.tif"), mask
+    )
 
 
 def test_parquet_holds_what_the_csv_does_and_comes_back(source, empty_lab, tmp_path):

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from celltally.errors import InputError
-from celltally.formats.numbers import cell_error, read_numbers
-from celltally.formats.point_tables import CLASSES, is_row, stage_in
+from celltally.formats.numbers import cell_error, marks_of, read_numbers, value_of
+from celltally.formats.point_tables import CLASSES, OPTIONAL, REQUIRED, is_row, stage_in
 from celltally.formats.points import NOWHERE, Point, tidy
-from celltally.formats.tables import Row, Table, find_table, heading_key, sheets_of
+from celltally.formats.tables import NoHeaderError, Row, Table, find_table, heading_key, sheets_of
 
 KEYS = {
     "ImageNumber": ("imagenumber", "imageimagenumber"),
@@ -17,6 +17,7 @@ KEYS = {
 TABLE_NUMBER = {"TableNumber": ("tablenumber",)}
 PLACE = {axis: (f".*locationcenter{axis}", f".*areashapecenter{axis}") for axis in "xy"}
 LABEL = {"Class": ("class", "label", *CLASSES)}
+_OWN_PLACE = {"file": OPTIONAL["image"], "position": REQUIRED["x"]}
 _ENTRY = re.compile(r"(\S+)((?:[ \t]+-?\d{1,40}(?:\.\d*)?){2,5})")
 
 
@@ -51,7 +52,9 @@ def read_old_training_set(text: str) -> TrainingSet:
 
 
 def read_training_table(content: bytes) -> TrainingSet:
-    table = find_table(sheets_of(content), KEYS | LABEL, TABLE_NUMBER | PLACE)
+    table = find_table(sheets_of(content), KEYS | LABEL, TABLE_NUMBER | PLACE | _OWN_PLACE)
+    if _OWN_PLACE.keys() <= table.columns.keys():
+        raise NoHeaderError("It is a table of points, and needs no other.")
     rows = [row for row in table.rows if is_row(table, row, "ObjectNumber")]
     labelled = [row for row in rows if stage_in(table, row, "Class")]
     keys = keys_of(table, labelled)
@@ -65,13 +68,27 @@ def read_training_table(content: bytes) -> TrainingSet:
 
 
 def keys_of(table: Table, rows: Sequence[Row]) -> list[tuple[str, int, int]]:
-    numbers = read_numbers(table, rows, list(KEYS))
-    for row, pair in zip(rows, numbers, strict=True):
-        for name, value in zip(KEYS, pair, strict=True):
-            if not value.is_integer():
-                raise cell_error(table, row, table.columns[name], "is not a whole number.")
-    tables = (row.cell(table.columns.get("TableNumber")) for row in rows)
-    return [(t, int(image), int(at)) for t, (image, at) in zip(tables, numbers, strict=True)]
+    part = table.columns.get("TableNumber")
+    return [
+        (row.cell(part), whole(table, row, "ImageNumber"), whole(table, row, "ObjectNumber"))
+        for row in rows
+    ]
+
+
+def whole(table: Table, row: Row, column: str) -> int:
+    """As it has no decimals, `1,200` and `1.200` are both twelve hundred."""
+    text = row.cell(table.columns[column])
+    values = [value_of(text, mark) for mark in marks_of(text)]
+    if len(set(values)) > 1 and min(values).is_integer():  # 2.000 could be either
+        values = [min(values) if _has_zeros_throughout(table, column) else max(values)]
+    if not values or not max(values).is_integer():
+        raise cell_error(table, row, table.columns[column], "is not a whole number.")
+    return int(max(values))
+
+
+def _has_zeros_throughout(table: Table, column: str) -> bool:
+    texts = (row.cell(table.columns[column]) for row in table.rows[:100])
+    return all(text.endswith("000") for text in texts if marks_of(text))
 
 
 def places_of(table: Table, rows: Sequence[Row]) -> list[list[float]]:

@@ -16,7 +16,6 @@ from celltally.formats import analyst
 from celltally.formats.analyst import KEYS, LABEL, PLACE, TABLE_NUMBER, TrainingSet
 from celltally.formats.folders import SourceFile
 from celltally.formats.long_tables import Line, LongTable, is_table, open_table
-from celltally.formats.numbers import read_numbers
 from celltally.formats.point_tables import is_row
 from celltally.formats.points import NO_STAGE, NOWHERE, Marks
 from celltally.formats.tables import Row, Table, columns_of, heading_key, row_of
@@ -123,16 +122,23 @@ def _files(
     if len(tables) > 1:
         names = " and ".join(table.name for table in tables)
         raise InputError(f"Its images could be those of {names}. Keep only its own beside it.")
+    if not tables:
+        return "", {}
+    listed = _listed_files(tables[0], numbered=any(table for table, _ in wanted))
+    # A name that several images have tells none apart: an illumination function, or a plate's twin.
+    uses = Counter(name for names in listed.values() for name in set(names))
+    return tables[0].name, {key: [n for n in ns if uses[n] == 1] for key, ns in listed.items()}
+
+
+def _listed_files(table: Lookup, numbered: bool) -> dict[tuple[str, int], list[str]]:
     files: dict[tuple[str, int], list[str]] = {}
-    numbered = any(table for table, _ in wanted)
-    for piece in tables[0].pieces(_IMAGE_NUMBER | TABLE_NUMBER) if tables else ():
-        numbers = read_numbers(piece, piece.rows, ["ImageNumber"])
+    for piece in table.pieces(_IMAGE_NUMBER | TABLE_NUMBER):
         columns = _file_columns(piece.header)
-        for row, (number,) in zip(piece.rows, numbers, strict=True):
-            key = row.cell(piece.columns.get("TableNumber")) if numbered else "", int(number)
-            names = _names(row, columns)
+        for row in piece.rows:
+            part = row.cell(piece.columns.get("TableNumber")) if numbered else ""
+            key, names = (part, analyst.whole(piece, row, "ImageNumber")), _names(row, columns)
             files[key] = names if files.get(key, names) == names else []
-    return tables[0].name if tables else "", files
+    return files
 
 
 def _file_columns(header: Row) -> list[tuple[int, int | None]]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
@@ -140,7 +141,6 @@ def _polygons(rings: Rings) -> list[list[NDArray[Any]]]:
     holds = np.array([points_in_poly(starts, ring) for ring in rings])
     np.fill_diagonal(holds, False)
     depth = holds.sum(axis=0)
-    return [
-        [rings[at], *(rings[hole] for hole in np.flatnonzero(holds[at] & (depth == depth[at] + 1)))]
-        for at in np.flatnonzero(depth % 2 == 0)
-    ]
+    holes = holds & (depth == depth[:, None] + 1)
+    pieces = (at for at in range(len(rings)) if depth[at] % 2 == 0)
+    return [[rings[at], *compress(rings, holes[at])] for at in pieces]

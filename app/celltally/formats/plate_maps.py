@@ -20,6 +20,7 @@ NO_WELLS = (
     "No wells were found. A plate map is a table with a column named well (or row and column, "
     "image or folder), or a grid with the numbers 1, 2, 3… above it and A, B, C… beside it."
 )
+_WIDE = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _NO_DOSE = re.compile(r"(?i)|[-–—]|#?n[/.]?a\.?|nan|none|null")
 
 
@@ -85,7 +86,13 @@ def _rows(sheet: Sheet) -> list[Row]:
     check_length(len(rows))
     if len(rows) * max((len(row.cells) for row in rows), default=0) > limits.PLATE_MAP_VALUES:
         raise TooLargeError(f"A plate map may hold at most {limits.PLATE_MAP_VALUES:,} values.")
-    return rows
+    return [row._replace(cells=list(map(_narrow, row.cells))) for row in rows]
+
+
+def _narrow(text: str) -> str:
+    """East Asian keyboards type wide forms, as in `Dose（µM）`. Among their own words they stay."""
+    narrow = text.translate(_WIDE)
+    return narrow if re.fullmatch(r"[\x00-\u03ff]*", narrow) else text
 
 
 def _shown(row: Row) -> str:

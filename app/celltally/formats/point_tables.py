@@ -108,7 +108,8 @@ def _has_titles(table: Table) -> bool:
     if "image" in table.columns:
         return False
     labels = (_text(table, row, "label") for row in table.rows)
-    is_second = table.columns["label"] <= 1 and _is_imagejs(table)
+    has_other = "class" in table.columns or not table.header.cells[0]
+    is_second = table.columns["label"] <= 1 and has_other and _is_imagejs(table)
     return is_second or any(map(imagej_names.is_title, labels))
 
 

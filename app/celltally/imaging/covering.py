@@ -26,7 +26,7 @@ def cell_outlined(patches: Patches, rings: Rings) -> int | None:
         near = near[2 * sizes > (right - left) * (bottom - top)]
     if not len(near):
         return None
-    shared, areas = np.array([_overlap(patches, index, rings) for index in near]).T
+    shared, areas = np.array([_overlap(patches, index, rings) for index in near.tolist()]).T
     area, held = max(map(_area, rings)), np.flatnonzero(2 * shared > areas)
     if 2 * shared.max() > area:
         return int(near[shared.argmax()])

@@ -102,11 +102,13 @@ def files(results: Results, export: Export) -> Iterator[tuple[str, bytes]]:
     """Of one of the `FOLDERS`: each file's relative name and content."""
     where = results.session, results.folder, results.project
     if export.what.endswith("masks"):
-        return masks.mask_files(*where, nuclei=export.what != "masks")
-    cells = CellFiles(*where)
-    if export.what == "crops":
-        return cells.crops(export.stage)
-    return cells.qupath() if export.what == "qupath" else cells.rois()
+        yield from masks.mask_files(*where, nuclei=export.what != "masks")
+    elif export.what == "crops":
+        yield from CellFiles(*where).crops(export.stage)
+    elif export.what == "qupath":
+        yield from CellFiles(*where).qupath()
+    else:
+        yield from CellFiles(*where).rois()
 
 
 def _csv(results: Results, export: Export) -> Iterator[str]:

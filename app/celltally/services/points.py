@@ -1,7 +1,7 @@
 """Labels that arrive as points and outlines on images."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
@@ -24,11 +24,11 @@ from celltally.storage.folder import DataFolder
 SAME_PLACE = 0.011  # pixels; centres are exported to two decimals
 TELLING = 5  # points; fewer can all lie on cells by chance
 NO_NAME = "the file names no image, and is named after none. Give it its image's name"
-NO_TABLES = "put the image table that lists this ImageNumber beside the training set"
+NO_TABLES = "no image table beside the training set gives this ImageNumber a file of its own"
 NO_PLACE = "put the object table that gives this object's position beside the training set"
 NO_SIZE = "the position is in micrometres, and this image has no pixel size. Give it in pixels"
 NO_UNIT = "ImageJ does not say the unit. Name the columns X (px) and Y (px), or X (µm) and Y (µm)"
-TWO_FOLDERS = "files of this name are listed in several folders, and one image would fit them all"
+TWO_FOLDERS = "files of this name are in several folders, and one image would fit them all"
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Matches:
 
     hits: list[tuple[Point, int]] = field(default_factory=list)  # with the cell's id
     misses: list[tuple[Point, str]] = field(default_factory=list)  # with the reason
+    named_after: int | None = None  # the image that it is for, if it names none
 
 
 class Matcher:
@@ -50,11 +51,15 @@ class Matcher:
         for point in marks.points:
             number = point.key[0] if point.key else None
             by_name[point.image, number].append(point)
-        matches, by_image = Matches(), defaultdict(list)
+        matches = Matches()
+        by_image: dict[Image, list[Point]] = defaultdict(list)
         for (image, number), points in by_name.items():
             found = self._images(name, [image, *marks.aliases.get(image, ())], number, is_alone)
+            if not found and marks.item == "marker":  # it names a window, which is often renamed
+                found = self._finder.of_file(name)
             if len(found) == 1:
                 by_image[found[0]] += points
+                matches.named_after = None if image or number is not None else found[0].id
             else:
                 why = self._why_none(image, number, len(found))
                 matches.misses += [(point, why) for point in points]
@@ -100,6 +105,16 @@ class Matcher:
         scaled = points if size == 1 else [_in_pixels(point, size) for point in points]
         cells = cells_at(self._session, self._folder, image, scaled, reach)
         return [c or _why_no_cell(p, self._from_tables) for p, c in zip(points, cells, strict=True)]
+
+
+def drop_namesakes(files: Sequence[tuple[str, Matches]]) -> None:
+    """`plate1/a.csv` and `plate2/a.csv` cannot both be for the project's one `a.tif`."""
+    keys = [(folded(name).rpartition("/")[2], matches.named_after) for name, matches in files]
+    uses = Counter(keys)
+    for key, (_, matches) in zip(keys, files, strict=True):
+        if matches.named_after and uses[key] > 1:
+            matches.misses += [(point, TWO_FOLDERS) for point, _ in matches.hits]
+            matches.hits = []
 
 
 def drop_conflicts(files: Sequence[Matches]) -> None:
@@ -172,7 +187,7 @@ def _position(
     # A bent cell's centre can lie outside it, and our own exports give centres.
     at_centre = np.flatnonzero(np.abs(centres - (point.x, point.y)).max(axis=1) < SAME_PLACE)
     if len(at_centre) > 1 and point.cell:  # a ring and the cell in it
-        return next((int(at) for at in at_centre if str(ids[at]) == point.cell), None)
+        return next((int(at) for at in at_centre.tolist() if str(ids[at]) == point.cell), None)
     position = int(at_centre[0]) if len(at_centre) == 1 else patches.cell_at(point.x, point.y)
     return only if position is None else position
 

@@ -39,6 +39,7 @@ def import_labels(
     with run.read() as session:
         matcher = points.Matcher(session, run.folder, run.project(session), import_id)
         matched = [matcher.match(name, marks, is_alone=len(read) == 1) for name, marks in read]
+    points.drop_namesakes([(name, m) for (name, _), m in zip(read, matched, strict=True)])
     points.drop_conflicts(matched)
     for (name, marks), matches in zip(read, matched, strict=True):
         _save(run, import_id, name, marks, matches)
