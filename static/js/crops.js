@@ -22,5 +22,7 @@ export function cropOf(id, { large = false, alt = "Cell" } = {}) {
 export function isInView(picture, frame) {
   const [own, outer] = [picture.getBoundingClientRect(), frame.getBoundingClientRect()];
   const seen = Math.min(own.bottom, outer.bottom, innerHeight) - Math.max(own.top, outer.top, 0);
-  return picture.naturalWidth > 0 && own.height > 0 && seen >= 0.8 * own.height;
+  // Crops are square. What stands in for one whose file is missing is not.
+  const isCrop = picture.naturalWidth > 0 && picture.naturalWidth === picture.naturalHeight;
+  return isCrop && own.height > 0 && seen >= 0.8 * own.height;
 }
