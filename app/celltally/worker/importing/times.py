@@ -1,6 +1,7 @@
 """Number the time points whose names give only their order."""
 
 from collections import defaultdict
+from collections.abc import Hashable, Mapping
 
 from sqlalchemy import select, update
 
@@ -8,6 +9,7 @@ from celltally.db.tables import Image, Sample
 from celltally.worker.run import Run
 
 A_DATE = 10**9  # seconds; no experiment lasts as long, and no counter gets as far
+SHARED = 1.5  # times the longest series: with more distinct times, each position has its own
 
 
 def number_times(run: Run) -> None:
@@ -16,23 +18,34 @@ def number_times(run: Run) -> None:
     A date counts from its plate's first one.
     """
     with run.write() as session:
-        timed = select(Image.id, Image.moment, Image.seconds, Sample.plate).outerjoin(Sample)
-        rows = session.execute(
-            timed.where(Image.project_id == run.job.project_id, Image.moment.is_not(None))
-        ).all()
+        facts = (Image.id, Image.moment, Image.seconds, Image.sample_id, Image.site, Sample.plate)
+        timed = select(*facts).outerjoin(Sample).where(Image.moment.is_not(None))
+        rows = session.execute(timed.where(Image.project_id == run.job.project_id)).all()
         starts: dict[str | None, float] = defaultdict(float)
         for row in sorted(rows, key=lambda row: -row.moment):
             if row.moment >= A_DATE:
                 starts[row.plate] = row.moment
         since = {r.id: r.moment - starts[r.plate] * (r.moment >= A_DATE) for r in rows}
-        points = {moment: point for point, moment in enumerate(sorted(set(since.values())))}
+        points = time_points(since, {row.id: (row.sample_id, row.site) for row in rows})
         changes = [
             {
                 "id": row.id,
-                "time_point": points[since[row.id]],
+                "time_point": points[row.id],
                 "seconds": since[row.id] if row.moment >= A_DATE else row.seconds,
             }
             for row in rows
         ]
         if changes:
             session.execute(update(Image), changes)
+
+
+def time_points(times: Mapping[int, float], positions: Mapping[int, Hashable]) -> dict[int, int]:
+    """By image. Wells that were stamped one after the other are still of one time point."""
+    series = defaultdict(set)
+    for image, time in times.items():
+        series[positions[image]].add(time)
+    every = set(times.values())
+    if len(every) <= SHARED * max(map(len, series.values()), default=0):
+        series = defaultdict(set, dict.fromkeys(series, every))
+    ranks = {place: {t: n for n, t in enumerate(sorted(own))} for place, own in series.items()}
+    return {image: ranks[positions[image]][time] for image, time in times.items()}
