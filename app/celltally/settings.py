@@ -13,6 +13,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CELLTALLY_", env_ignore_empty=True)
 
     data: Path = user_data_path("celltally", appauthor=False)
+    database_url: str | None = None  # of Postgres
     workers: int = Field(default=min(os.cpu_count() or 1, 8), ge=1)
     pretrained: str = "on"  # or "off", or the folder that holds the weights
     import_roots: Annotated[list[Path], NoDecode] = []

@@ -16,14 +16,17 @@ from celltally.settings import Settings
 
 def open_site() -> Installation:
     """It closes when the command ends."""
+    return click.get_current_context().with_resource(open_installation(read_settings()))
+
+
+def read_settings() -> Settings:
     context = click.get_current_context()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     try:
-        settings = Settings(data=context.obj) if context.obj else Settings()
+        return Settings(data=context.obj) if context.obj else Settings()
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"CELLTALLY_{str(first['loc'][0]).upper()}: {first['msg']}.") from error
-    return context.with_resource(open_installation(settings))
 
 
 def wait_for(site: Installation, job_id: int | None, pretrained: bool = True) -> None:

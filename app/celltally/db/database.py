@@ -1,23 +1,30 @@
-"""Read and write transactions on the SQLite file."""
+"""Read and write transactions, alike on SQLite and on Postgres."""
 
 import secrets
-import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import Connection
 from sqlalchemy.orm import Session
+
+from celltally.db import postgres, sqlite
 
 
 class Database:
-    def __init__(self, file: Path) -> None:
-        self._reader = _engine(file, "BEGIN", "PRAGMA query_only = ON")
-        self._writer = _engine(file, "BEGIN IMMEDIATE", "PRAGMA journal_mode = WAL")
+    """A SQLite file, or the Postgres database at a URL."""
+
+    def __init__(self, place: Path | str) -> None:
+        self.file = place if isinstance(place, Path) else None
         self._thread_lock = threading.Lock()
-        self._process_lock = FileLock(file.with_suffix(".lock"), thread_local=False)
+        self._reader, self._writer = (
+            sqlite.engines(place) if isinstance(place, Path) else postgres.engines(place)
+        )
+        self._process_lock = self.file and FileLock(
+            self.file.with_suffix(".lock"), thread_local=False
+        )
         self._watcher: Connection | None = None
         self._watcher_lock, self._watcher_name = threading.Lock(), secrets.token_hex(4)
 
@@ -29,12 +36,13 @@ class Database:
     def write(self) -> Iterator[Session]:
         """A transaction that commits on leaving. Keep file, image and password work out of it.
 
-        There is one writer at a time, across processes. SQLite's own busy handler starves
-        writers, and before 3.51.3 a checkpoint that races another writer can lose a commit.
+        There is one writer at a time, across processes and machines, so no service has to think
+        of races. SQLite's own busy handler starves writers, and before 3.51.3 a checkpoint that
+        races another writer can lose a commit.
         """
         with (
             self._thread_lock,
-            self._process_lock.acquire(poll_interval=0.002),
+            self._among_processes(),
             Session(self._writer, expire_on_commit=False) as session,
             session.begin(),
         ):
@@ -42,6 +50,9 @@ class Database:
 
     def revision(self) -> str:
         """It changes whenever any process saves anything, and costs next to nothing to read."""
+        if self.file is None:
+            with self._reader.connect() as connection:
+                return postgres.revision(connection)
         with self._watcher_lock:
             # SQLite counts changes for each connection apart, so one is kept for this.
             self._watcher = self._watcher or self._reader.connect()
@@ -55,20 +66,7 @@ class Database:
         self._reader.dispose()
         self._writer.dispose()
 
-
-def _engine(file: Path, begin: str, pragma: str) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(file)), max_overflow=-1, connect_args={"timeout": 30}
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.isolation_level = None  # the driver would leave reads outside the transaction
-        for statement in (pragma, "PRAGMA synchronous = FULL", "PRAGMA foreign_keys = ON"):
-            connection.execute(statement)
-
-    @event.listens_for(engine, "begin")
-    def start(connection: Connection) -> None:
-        connection.exec_driver_sql(begin)
-
-    return engine
+    def _among_processes(self) -> AbstractContextManager[object]:
+        """Postgres's lock is taken as the transaction begins."""
+        lock = self._process_lock
+        return lock.acquire(poll_interval=0.002) if lock else nullcontext()

@@ -5,10 +5,22 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
+from sqlalchemy import delete, select
+
+from celltally.db.copying import copy_rows
 from celltally.db.database import Database
 from celltally.db.migrate import migrate
+from celltally.db.tables import Identity, Project, User
+from celltally.errors import ConflictError, InputError
 from celltally.settings import Settings
-from celltally.storage.folder import DataFolder
+from celltally.storage.folder import DataFolder, new_key
+
+ON_POSTGRES = "This data folder's database is not in it. Set CELLTALLY_DATABASE_URL."
+NOT_MOVED = (
+    "This data folder belongs to another database. "
+    "To take its SQLite database to Postgres, run `celltally move-to-postgres`."
+)
+OTHER_FOLDER = "This database belongs to another data folder. Check CELLTALLY_DATA."
 
 
 @dataclass(frozen=True)
@@ -22,7 +34,41 @@ class Installation:
 @contextmanager
 def open_installation(settings: Settings) -> Iterator[Installation]:
     folder = DataFolder(settings.data.expanduser().resolve())
+    if folder.identity() and not (settings.database_url or folder.database_file.exists()):
+        raise ConflictError(ON_POSTGRES)
     folder.create()
-    with closing(Database(folder.database_file)) as database:
+    with closing(Database(settings.database_url or folder.database_file)) as database:
         migrate(database)
+        _pair(folder, database)
         yield Installation(settings, folder, database)
+
+
+def move_to_postgres(settings: Settings) -> None:
+    """The SQLite file is kept under another name, with a lock that stops any later write to it."""
+    if not settings.database_url:
+        raise InputError("Set CELLTALLY_DATABASE_URL to the Postgres database to move to.")
+    if not DataFolder(settings.data.expanduser()).database_file.exists():
+        raise InputError("This data folder has no SQLite database to move.")
+    local = settings.model_copy(update={"database_url": None})
+    with open_installation(local) as site, closing(Database(settings.database_url)) as target:
+        migrate(target)
+        with site.database.write() as old, target.write() as new:
+            if new.scalar(select(Project.id).limit(1)) or new.scalar(select(User.id).limit(1)):
+                raise ConflictError("That Postgres database is in use. Give an empty one.")
+            new.execute(delete(Identity))
+            copy_rows(old.connection(), new.connection())
+    site.folder.database_file.replace(site.folder.database_file.with_suffix(".moved"))
+
+
+def _pair(folder: DataFolder, database: Database) -> None:
+    """With another database's rows, the sweep would take every file for one that nobody needs."""
+    with database.write() as session:
+        ours, theirs = folder.identity(), session.scalar(select(Identity.key))
+        if ours and ours != theirs:
+            raise ConflictError(NOT_MOVED if database.file is None else ON_POSTGRES)
+        if not ours and session.scalar(select(Project.id).limit(1)):
+            raise ConflictError(OTHER_FOLDER)
+        if not theirs:
+            session.add(Identity(key=(theirs := new_key())))
+    if not ours:
+        folder.set_identity(theirs)

@@ -27,6 +27,8 @@ Shelf = Literal[
     "unfinished",
 ]
 
+IDENTITY = "identity"
+
 
 def new_key() -> str:
     return uuid.uuid4().hex
@@ -55,6 +57,17 @@ class DataFolder:
     @property
     def database_file(self) -> Path:
         return self.root / "celltally.sqlite"
+
+    def identity(self) -> str | None:
+        """The same key is in the database that belongs to it."""
+        file = self.root / IDENTITY
+        return file.read_text("ascii").strip() if file.exists() else None
+
+    def set_identity(self, key: str) -> None:
+        with _durable(written := self.path("unfinished", new_key())) as file:
+            file.write(key.encode())
+        written.replace(self.root / IDENTITY)
+        _sync_directory(self.root)
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -26,7 +26,15 @@ from celltally.db.tables.labels import (
 )
 from celltally.db.tables.people import Credential, SignInAttempt, User
 from celltally.db.tables.projects import LayoutEntry, Membership, Project, Sample, Stage
-from celltally.db.tables.work import Job, Model, ScoreFile, SketchFile, Snapshot, SnapshotBlock
+from celltally.db.tables.work import (
+    Identity,
+    Job,
+    Model,
+    ScoreFile,
+    SketchFile,
+    Snapshot,
+    SnapshotBlock,
+)
 
 __all__ = [
     "Audit",
@@ -35,6 +43,7 @@ __all__ = [
     "Cell",
     "Credential",
     "FormerCell",
+    "Identity",
     "Image",
     "ImageSet",
     "Import",

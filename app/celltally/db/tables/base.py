@@ -1,9 +1,19 @@
 """What all tables have in common."""
 
+import json
 import time
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Integer, MetaData
+from sqlalchemy import (
+    BigInteger,
+    Dialect,
+    Double,
+    ForeignKey,
+    Integer,
+    MetaData,
+    Text,
+    TypeDecorator,
+)
 from sqlalchemy.orm import DeclarativeBase, mapped_column
 
 _Long = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only INTEGER keys itself
@@ -13,6 +23,19 @@ ProjectId = Annotated[int, mapped_column(ForeignKey("projects.id"), index=True)]
 
 # Files, open pages and scripts remember ids, so the id of a deleted row is never used again.
 FRESH_IDS = {"sqlite_autoincrement": True}
+
+
+class Json(TypeDecorator[Any]):
+    """As text, since Postgres's own type refuses NaN."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
 
 
 class Base(DeclarativeBase):
@@ -27,7 +50,7 @@ class Base(DeclarativeBase):
     type_annotation_map: ClassVar = {
         int: _Long,
         float: Double,
-        dict[str, Any]: JSON,
-        list[str]: JSON,
-        list[int]: JSON,
+        dict[str, Any]: Json,
+        list[str]: Json,
+        list[int]: Json,
     }

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, ForeignKey
+from sqlalchemy import BigInteger, ForeignKey
 from sqlalchemy import UniqueConstraint as Unique
 from sqlalchemy.orm import Mapped, mapped_column
 
-from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, ProjectId
+from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, Json, ProjectId
 
 
 class Import(Base):
@@ -54,7 +54,7 @@ class ImageSet(Base):
     profile: Mapped[dict[str, Any]]  # by which later images are recognised
     recipe: Mapped[dict[str, Any]] = mapped_column(default=dict)
     recipe_basis: Mapped[dict[str, Any]] = mapped_column(default=dict)  # the `Choices` behind it
-    contrast: Mapped[list[list[float]]] = mapped_column(JSON, default=list)  # range per channel
+    contrast: Mapped[list[list[float]]] = mapped_column(Json, default=list)  # range per channel
     crop_side: Mapped[int | None]
 
 
@@ -97,7 +97,7 @@ class Image(Base):
     pixels_key: Mapped[str | None]
     pixels_offset: Mapped[int]
     # If it is read in place: see `storage.links`. `pixels_key` is then a digest of its pixels.
-    link: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    link: Mapped[dict[str, Any] | None] = mapped_column(Json(none_as_null=True))
     one_cell: Mapped[bool]
     survey: Mapped[dict[str, Any]]
     quality: Mapped[dict[str, Any]] = mapped_column(default=dict)  # see `imaging.quality`

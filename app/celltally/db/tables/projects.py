@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, Index, text
+from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy import UniqueConstraint as Unique
 from sqlalchemy.orm import Mapped, mapped_column
 
-from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, ProjectId
+from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, Json, ProjectId
+
+_PRESENT = text("deleted_at IS NULL")
 
 
 class Project(Base):
@@ -14,7 +16,7 @@ class Project(Base):
 
     __tablename__ = "projects"
     __table_args__ = (
-        Index(None, "name", unique=True, sqlite_where=text("deleted_at IS NULL")),
+        Index(None, "name", unique=True, sqlite_where=_PRESENT, postgresql_where=_PRESENT),
         FRESH_IDS,
     )
     id: Mapped[Id]
@@ -22,7 +24,7 @@ class Project(Base):
     simulated: Mapped[bool] = mapped_column(default=False)
     from_tables: Mapped[bool] = mapped_column(default=False)  # so it has no pixels or outlines
     channels: Mapped[list[str]] = mapped_column(default=list)
-    channel_looks: Mapped[list[dict[str, str]]] = mapped_column(JSON, default=list)  # for display
+    channel_looks: Mapped[list[dict[str, str]]] = mapped_column(Json, default=list)  # for display
     segmentation: Mapped[dict[str, Any]] = mapped_column(default=dict)  # its `Choices`
     outline_version: Mapped[int] = mapped_column(default=0)  # goes up when those change
     count_border: Mapped[bool] = mapped_column(default=True)

@@ -1,4 +1,4 @@
-"""Jobs, and the models and snapshots that they make."""
+"""Jobs, the models and snapshots that they make, and the data folder that holds those."""
 
 from typing import Any
 
@@ -7,6 +7,13 @@ from sqlalchemy import UniqueConstraint as Unique
 from sqlalchemy.orm import Mapped, mapped_column
 
 from celltally.db.tables.base import FRESH_IDS, Base, Created, Id, ProjectId
+
+
+class Identity(Base):
+    """One row, whose key is also in the data folder."""
+
+    __tablename__ = "identity"
+    key: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Model(Base):
