@@ -42,6 +42,7 @@ def main(context: click.Context, data: Path | None) -> None:
 
 for command in (
     *(running.demo, running.serve, running.worker, running.token, running.reset_link),
+    running.move_to_postgres,
     *(work.import_, work.relink, work.train, results.export, results.snapshot, results.inspect),
 ):
     main.add_command(command)

@@ -1,4 +1,4 @@
-"""Commands that run an installation: `demo`, `serve`, `worker`, `token` and `reset-link`."""
+"""Commands that run an installation: its server, workers, database and first accounts."""
 
 import time
 
@@ -53,6 +53,16 @@ def worker() -> None:
         click.echo("Waiting for jobs. Ctrl-C stops.")
         while True:
             time.sleep(60)
+
+
+@click.command()
+def move_to_postgres() -> None:
+    """Copy the SQLite database into the empty one at CELLTALLY_DATABASE_URL."""
+    from celltally.cli.site import read_settings
+    from celltally.services import installation
+
+    installation.move_to_postgres(read_settings())
+    click.echo("Moved. Keep CELLTALLY_DATABASE_URL set from now on.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Connections to the SQLite file."""
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
@@ -12,6 +13,16 @@ def engines(file: Path) -> tuple[Engine, Engine]:
         _engine(file, "BEGIN", "PRAGMA query_only = ON"),
         _engine(file, "BEGIN IMMEDIATE", "PRAGMA journal_mode = WAL"),
     )
+
+
+def is_in_use(file: Path) -> bool:
+    """Whether any other connection is open, even an idle one."""
+    with closing(sqlite3.connect(file, timeout=0)) as connection:
+        try:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+        except sqlite3.OperationalError:
+            return True
+    return False
 
 
 def _engine(file: Path, begin: str, pragma: str) -> Engine:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import delete, select
 
+from celltally.db import sqlite
 from celltally.db.copying import copy_rows
 from celltally.db.database import Database
 from celltally.db.migrate import migrate
@@ -44,11 +45,14 @@ def open_installation(settings: Settings) -> Iterator[Installation]:
 
 
 def move_to_postgres(settings: Settings) -> None:
-    """The SQLite file is kept under another name, with a lock that stops any later write to it."""
+    """The SQLite file is kept, under another name."""
     if not settings.database_url:
         raise InputError("Set CELLTALLY_DATABASE_URL to the Postgres database to move to.")
-    if not DataFolder(settings.data.expanduser()).database_file.exists():
+    file = DataFolder(settings.data.expanduser()).database_file
+    if not file.exists():
         raise InputError("This data folder has no SQLite database to move.")
+    if sqlite.is_in_use(file):  # its labels would go on into the old file
+        raise ConflictError("celltally is running on this data folder. Stop it first.")
     local = settings.model_copy(update={"database_url": None})
     with open_installation(local) as site, closing(Database(settings.database_url)) as target:
         migrate(target)
@@ -57,7 +61,7 @@ def move_to_postgres(settings: Settings) -> None:
                 raise ConflictError("That Postgres database is in use. Give an empty one.")
             new.execute(delete(Identity))
             copy_rows(old.connection(), new.connection())
-    site.folder.database_file.replace(site.folder.database_file.with_suffix(".moved"))
+    file.replace(file.with_suffix(".moved"))
 
 
 def _pair(folder: DataFolder, database: Database) -> None:

@@ -73,13 +73,15 @@ def sentences(results: Results) -> list[str]:
 
 
 def _images(results: Results) -> Iterator[str]:
-    made = select(Image.outline_origin, ImageSet.recipe["method"].as_string()).outerjoin(ImageSet)
+    sets = results.session.scalars(select(ImageSet).filter_by(project_id=results.project.id))
+    methods: dict[int | None, str | None] = {each.id: each.recipe.get("method") for each in sets}
+    made = select(Image.outline_origin, Image.set_id)
     rows = results.session.execute(made.where(in_project(results.project))).all()
     kind = "simulated image" if results.project.simulated else "image"
     tabular = results.project.from_tables
     subject = "Measurements from a table were" if tabular else _were(len(rows), kind)
     yield f"{subject} analysed with celltally {version('celltally')}."
-    ways = Counter(method if origin == "found" else origin for origin, method in rows)
+    ways = Counter(methods[set_id] if origin == "found" else origin for origin, set_id in rows)
     told = [
         f"{text} ({counted(ways[way], 'image')})" for way, text in OUTLINES.items() if ways[way]
     ]

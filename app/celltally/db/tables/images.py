@@ -97,7 +97,7 @@ class Image(Base):
     pixels_key: Mapped[str | None]
     pixels_offset: Mapped[int]
     # If it is read in place: see `storage.links`. `pixels_key` is then a digest of its pixels.
-    link: Mapped[dict[str, Any] | None] = mapped_column(Json(none_as_null=True))
+    link: Mapped[dict[str, Any] | None] = mapped_column(Json)
     one_cell: Mapped[bool]
     survey: Mapped[dict[str, Any]]
     quality: Mapped[dict[str, Any]] = mapped_column(default=dict)  # see `imaging.quality`
