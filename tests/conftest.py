@@ -1,13 +1,13 @@
 import os
 from pathlib import Path
-from shutil import copytree
 
 import pytest
 from hypothesis import settings
 
 from celltally.imaging.simulation import STAGES
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
+from tests import databases
+from tests.databases import settings_for
 from tests.lab import Lab, write_fields
 
 os.environ["CELLTALLY_PRETRAINED"] = "off"  # its own tests turn it on
@@ -26,16 +26,28 @@ def real_data():
     return folder.resolve()
 
 
+@pytest.fixture(autouse=True)
+def tidy_databases():
+    with databases.dropping_new_databases():
+        yield
+
+
+@pytest.fixture
+def postgres_url():
+    """Of an empty database, whichever kind the run is for."""
+    return databases.server().url(databases.new_database())
+
+
 @pytest.fixture
 def empty_lab(tmp_path):
-    with open_installation(Settings(data=tmp_path / "data")) as site:
+    with open_installation(settings_for(tmp_path / "data")) as site:
         yield Lab(site)
 
 
 @pytest.fixture(scope="session")
 def imported_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("imported")
-    with open_installation(Settings(data=folder / "data")) as site:
+    with open_installation(settings_for(folder / "data")) as site:
         lab = Lab(site)
         lab.import_(write_fields(folder / "images"))
         lab.set_stages(*STAGES)
@@ -45,7 +57,9 @@ def imported_folder(tmp_path_factory):
 @pytest.fixture
 def lab(imported_folder, tmp_path):
     """Four simulated fields in two wells, three stages and no labels."""
-    with open_installation(Settings(data=copytree(imported_folder, tmp_path / "data"))) as site:
+    with open_installation(
+        settings_for(databases.copy_installation(imported_folder, tmp_path / "data"))
+    ) as site:
         yield Lab(site)
 
 

@@ -10,6 +10,8 @@ from urllib.parse import urljoin
 
 from playwright.sync_api import sync_playwright
 
+from tests.databases import environment_for
+
 LAPTOP = {"width": 1366, "height": 768}
 NO_CALLING_HOME = [
     "--disable-background-networking",
@@ -31,7 +33,12 @@ def celltally(data, command, **settings):
     line = [sys.executable, "-m", "celltally", "--data", str(data), command]
     line += ["--port", "0", "--no-browser"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("CELLTALLY_")}
-    env |= {"CELLTALLY_WORKERS": "1", "CELLTALLY_PRETRAINED": "off", **settings}
+    env |= {
+        "CELLTALLY_WORKERS": "1",
+        "CELLTALLY_PRETRAINED": "off",
+        **environment_for(data),
+        **settings,
+    }
     with subprocess.Popen(line, stdout=subprocess.PIPE, encoding="utf-8", env=env) as process:
         try:
             link = next(said.split()[1] for said in process.stdout if said.startswith("Open "))

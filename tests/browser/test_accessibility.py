@@ -4,9 +4,9 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
 from celltally.web.access import SESSION_COOKIE
 from tests.browser import launching
+from tests.databases import settings_for
 from tests.furnished import MARKUP, Furnished
 from tests.lab import Lab
 
@@ -23,7 +23,7 @@ OPEN_FOLDS = "document.querySelectorAll('main details').forEach((fold) => (fold.
 
 @pytest.fixture
 def furnished(tmp_path):
-    with open_installation(Settings(data=tmp_path / "data")) as site:
+    with open_installation(settings_for(tmp_path / "data")) as site:
         yield Furnished(Lab(site), MARKUP, tmp_path / "images")
 
 

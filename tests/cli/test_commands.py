@@ -14,11 +14,13 @@ import numpy as np
 import pytest
 import tifffile
 
+from tests.databases import url_for
 from tests.lab import fields, rows, write_fields
 
 
 @pytest.fixture
-def command(tmp_path):
+def command(tmp_path, monkeypatch):
+    monkeypatch.setenv("CELLTALLY_DATABASE_URL", url_for(tmp_path / "data") or "")
     return [sys.executable, "-m", "celltally", "--data", str(tmp_path / "data")]
 
 

@@ -2,7 +2,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from celltally.db.migrate import migrate
 from celltally.db.tables import Base, Project
@@ -29,5 +29,5 @@ def test_a_reader_sees_one_state_and_cannot_write(empty_lab):
         with database.write() as writer:
             writer.add(Project(name="q"))
         assert reader.scalars(select(Project.name)).all() == ["p"]
-        with pytest.raises(OperationalError, match="readonly"):
+        with pytest.raises(DBAPIError, match="read-?only"):
             reader.execute(text("DELETE FROM projects"))

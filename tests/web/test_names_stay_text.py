@@ -6,7 +6,7 @@ import pytest
 from openpyxl import load_workbook
 
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
+from tests.databases import settings_for
 from tests.furnished import FORMULA, MARKUP, Furnished
 from tests.lab import Lab, rows
 
@@ -28,7 +28,7 @@ class Page(HTMLParser):
 
 def answers(name, folder, wanted):
     """Of the GET routes that `wanted` picks, by address, as the account of this name gets them."""
-    with open_installation(Settings(data=folder / "data")) as site:
+    with open_installation(settings_for(folder / "data")) as site:
         project = Furnished(Lab(site), name, folder / "images")
         return {url: project.colleague.get(url) for url in project.addresses() if wanted(url)}
 

@@ -1,10 +1,7 @@
-import sqlite3
-from contextlib import closing, contextmanager
-
 import pytest
-from sqlalchemy import select
+from sqlalchemy import delete, insert, select
 
-from celltally.db.tables import Credential, Membership
+from celltally.db.tables import Base, Credential, Membership
 from celltally.services import accounts, credentials, deleted_projects, projects
 from celltally.web.access import SESSION_COOKIE
 from tests.lab import API
@@ -73,13 +70,20 @@ def callers(empty_lab):
     return clients
 
 
-@contextmanager
 def saved_state(lab):
     """Gives a function that undoes what calls have changed, such as deleting the project."""
-    file = lab.site.folder.database_file
-    with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(":memory:")) as copy:
-        live.backup(copy)
-        yield lambda: copy.backup(live)
+    database, tables = lab.site.database, Base.metadata.sorted_tables
+    with database.read() as session:
+        rows = {table: session.execute(select(table)).mappings().all() for table in tables}
+
+    def restore():
+        with database.write() as session:
+            for table in reversed(tables):
+                session.execute(delete(table))
+            for table in filter(rows.get, tables):
+                session.execute(insert(table), rows[table])
+
+    return restore
 
 
 def test_every_route_is_in_one_list_of_roles(empty_lab):
@@ -92,14 +96,14 @@ def test_every_route_is_in_one_list_of_roles(empty_lab):
 def test_every_route_checks_who_is_calling(empty_lab, callers):
     walk = [(group, *route) for group in LEAST_RANK for route in roles.listed(group)]
     wrong = []
-    with saved_state(empty_lab) as restore:
-        for group, method, path in walk:
-            for caller, client in callers.items():
-                got = outcome(client, method, path)
-                if got != expected(caller, group):
-                    wrong.append(f"{method} {path} as {caller}: {got}")
-                if got == "let in" and method != "GET":
-                    restore()
+    restore = saved_state(empty_lab)
+    for group, method, path in walk:
+        for caller, client in callers.items():
+            got = outcome(client, method, path)
+            if got != expected(caller, group):
+                wrong.append(f"{method} {path} as {caller}: {got}")
+            if got == "let in" and method != "GET":
+                restore()
     assert wrong == []
 
 

@@ -7,9 +7,9 @@ from sqlalchemy import select
 
 from celltally.db.tables import Image
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
 from celltally.worker.importing import files
 from celltally.worker.run import Run
+from tests.databases import settings_for
 from tests.lab import API, Lab, fields, write_fields
 
 
@@ -99,7 +99,7 @@ def test_a_moved_data_folder_opens_as_it_was(trained_lab, tmp_path):
     crop = f"/cells/{trained_lab.cells()[0]['cell']}/crop.png"
     before = trained_lab.cells(), trained_lab.counts(), trained_lab.call("GET", crop).content
     trained_lab.site.database.close()
-    with open_installation(Settings(data=(tmp_path / "data").rename(tmp_path / "moved"))) as site:
+    with open_installation(settings_for((tmp_path / "data").rename(tmp_path / "moved"))) as site:
         lab = Lab(site)
         assert (lab.cells(), lab.counts(), lab.call("GET", crop).content) == before
 
@@ -122,7 +122,7 @@ def test_an_upload_that_was_half_read_resumes_in_a_moved_data_folder(
         empty_lab.work()
     assert len(stored(empty_lab, Image.id)) == 1
     empty_lab.site.database.close()
-    with open_installation(Settings(data=(tmp_path / "data").rename(tmp_path / "moved"))) as site:
+    with open_installation(settings_for((tmp_path / "data").rename(tmp_path / "moved"))) as site:
         lab = Lab(site)
         lab.post(f"/jobs/{job['id']}/retry")
         lab.work()

@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from celltally.db.tables import Image
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
+from tests.databases import settings_for
 from tests.lab import Lab, fields
 
 
@@ -125,7 +125,7 @@ def test_micrometres_need_the_pixel_size(lab, tmp_path, header, size, scale, cou
 
 @pytest.fixture
 def lab_of_tables(tmp_path):
-    with open_installation(Settings(data=tmp_path / "tables")) as site:
+    with open_installation(settings_for(tmp_path / "tables")) as site:
         yield Lab(site)
 
 

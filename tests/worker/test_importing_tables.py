@@ -14,8 +14,8 @@ from celltally.cli import main
 from celltally.db.tables import Project
 from celltally.services.cells import CellReader
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
 from celltally.worker.importing import tables as importing
+from tests.databases import settings_for
 from tests.lab import API, Lab, rows, write_fields
 
 STAGES = {"round": "resting", "long": "active", "split": "active"}
@@ -73,7 +73,7 @@ def lab(empty_lab, table):
 
 @pytest.fixture
 def other_lab(tmp_path):
-    with open_installation(Settings(data=tmp_path / "other")) as site:
+    with open_installation(settings_for(tmp_path / "other")) as site:
         yield Lab(site)
 
 

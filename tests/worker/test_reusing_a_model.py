@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
+from tests.databases import settings_for
 from tests.lab import API, Lab, fields, true_stage
 
 
@@ -24,7 +24,7 @@ def write(folder, change=lambda pixels: pixels, pixel_um=0.5, **metadata):
 def first(tmp_path_factory):
     """The model file of a project with 100 labels, and that project's cells."""
     folder = tmp_path_factory.mktemp("first")
-    with open_installation(Settings(data=folder / "data")) as site:
+    with open_installation(settings_for(folder / "data")) as site:
         lab = Lab(site)
         lab.import_(write(folder / "images"))
         young = [{"name": name, "parent": "young"} for name in ("immature", "beginning")]

@@ -13,7 +13,7 @@ from roifile import ImagejRoi
 from skimage.draw import polygon2mask
 
 from celltally.services.installation import open_installation
-from celltally.settings import Settings
+from tests.databases import settings_for
 from tests.lab import API, Lab, fields, rows, squares, write_image, write_mask
 
 TOP, MIDDLE = "=cycle: 1/2", "con"
@@ -32,7 +32,7 @@ def odd_shapes():
 
 def new_lab(folder, source=None):
     data = copytree(source, folder) if source else folder
-    with open_installation(Settings(data=data)) as site:
+    with open_installation(settings_for(data)) as site:
         yield Lab(site)
 
 

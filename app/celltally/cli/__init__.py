@@ -19,11 +19,17 @@ class _Commands(click.Group):
             raise click.UsageError(" ".join(error.format_message().split())) from error  # one line
         except CelltallyError as error:
             raise click.ClickException(str(error)) from error
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from error
+        except Exception as error:
+            from celltally.db.trouble import trouble
+
+            if (cause := trouble(error)) is None:
+                raise
+            raise click.ClickException(cause) from error
 
 
 @click.group(cls=_Commands)

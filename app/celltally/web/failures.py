@@ -1,13 +1,16 @@
 """Errors as answers: one sentence, in JSON for the API and on a page for people."""
 
+import logging
 from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from sqlalchemy.exc import DataError, DBAPIError
 from starlette.exceptions import HTTPException
 
 from celltally import errors
+from celltally.db.trouble import trouble
 from celltally.resources import STATIC
 from celltally.web.pages import error_page
 
@@ -20,6 +23,8 @@ STATUS = {
     errors.ForbiddenError: 403,
     errors.ThrottledError: 429,
 }
+
+log = logging.getLogger(__name__)
 
 
 def handle_failures(app: FastAPI) -> None:
@@ -41,6 +46,18 @@ def handle_failures(app: FastAPI) -> None:
     def malformed(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         return _answer(request, 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+
+    @app.exception_handler(OSError)
+    @app.exception_handler(DBAPIError)
+    def in_trouble(request: Request, error: Exception) -> Response:
+        if isinstance(error, DataError):  # Postgres stores no NUL character
+            return _answer(request, 422, "That text or number cannot be stored.")
+        if (cause := trouble(error)) is None:
+            raise error
+        log.error("%s", cause)
+        response = _answer(request, 503, cause)
+        response.headers["Retry-After"] = "5"
+        return response
 
     @app.exception_handler(Exception)
     def unexpected(request: Request, _: Exception) -> Response:
