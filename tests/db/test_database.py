@@ -29,5 +29,5 @@ def test_a_reader_sees_one_state_and_cannot_write(empty_lab):
         with database.write() as writer:
             writer.add(Project(name="q"))
         assert reader.scalars(select(Project.name)).all() == ["p"]
-        with pytest.raises(DBAPIError, match="read-?only"):
+        with pytest.raises(DBAPIError, match=r"read-?only"):
             reader.execute(text("DELETE FROM projects"))

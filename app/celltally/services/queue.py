@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
+    Double,
     Select,
+    String,
     bindparam,
+    cast,
     delete,
     exists,
     func,
@@ -81,8 +85,15 @@ def extend(session: Session, project: Project, picked: Entries) -> None:
     if not picked:
         return
     last = session.scalar(select(func.max(QueueEntry.rank)).filter_by(project_id=project.id))
-    values: list[Any] = [bindparam(name) for name in ("why", "stage", "sureness", "odds", "place")]
-    same_list = (QueueEntry.reason == "audit") == (bindparam("why") == literal("audit"))
+    kinds = {
+        "why": String,
+        "stage": BigInteger,
+        "sureness": Double,
+        "odds": Double,
+        "place": BigInteger,
+    }
+    values: list[Any] = [cast(bindparam(name), kind) for name, kind in kinds.items()]
+    same_list = (QueueEntry.reason == "audit") == (values[0] == "audit")
     source = (
         select(literal(project.id), Cell.id, *values)
         .join_from(Cell, Image)

@@ -63,6 +63,12 @@ def give_back(job: Job) -> None:
     job.state, job.claim = "waiting", None
 
 
+def postpone(job: Job, error: str) -> None:
+    """A full disk or a lost database is no failure of the job either."""
+    give_back(job)
+    job.error, job.not_before = error, time.time() + CLAIM_SECONDS
+
+
 def fail(job: Job, error: str) -> None:
     job.failures += 1
     if job.failures >= MOST_FAILURES:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Self
 
 from celltally.db.tables import Job
+from celltally.db.trouble import trouble
 from celltally.errors import CelltallyError
 from celltally.services.installation import Installation
 from celltally.services.jobs import LANES
@@ -138,7 +139,8 @@ def attempt(run: Run) -> None:
         outcome = partial(ledger.end, state="failed", error=str(error))
     except Exception as error:
         log.exception("Job %d (%s) failed.", run.job.id, run.job.kind)
-        outcome = partial(ledger.fail, error=_explain(error))
+        cause = trouble(error)
+        outcome = partial(ledger.postpone if cause else ledger.fail, error=cause or _explain(error))
     with suppress(StoppedError), run.write() as session:
         outcome(run.row(session))
 
