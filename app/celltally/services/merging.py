@@ -3,7 +3,18 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import Select, delete, exists, insert, literal, null, select, update
+from sqlalchemy import (
+    BigInteger,
+    Select,
+    cast,
+    delete,
+    exists,
+    insert,
+    literal,
+    null,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from celltally.db.batches import in_batches
@@ -109,7 +120,7 @@ def _moved(change: StageChange) -> Select[int]:
 
 def _log(session: Session, user: User, change: StageChange, action: str, stage: int | None) -> None:
     facts = (literal(user.id), literal(action), literal(action), literal(time.time()))
-    cells = select(Vote.cell_id, *facts, literal(stage) if stage else null())
+    cells = select(Vote.cell_id, *facts, cast(literal(stage), BigInteger))
     columns = ["cell_id", "user_id", "action", "reason", "created_at", "stage_id"]
     session.execute(
         insert(Label).from_select(
