@@ -127,3 +127,20 @@ def test_an_upload_that_was_half_read_resumes_in_a_moved_data_folder(
         lab.post(f"/jobs/{job['id']}/retry")
         lab.work()
         assert stored(lab, Image.name) == [("B02_s1.tif",), ("B02_s2.tif",)]
+
+
+def test_masks_among_the_images_are_not_counted_as_images(empty_lab, tmp_path):
+    images = ["images/a.tif", "images/b.tif", "images/c_mask.tif", "masks/d.tif"]
+    masks = ["masks/a.tif", "nucleus-masks/A.tif", "images/b_mask.tif"]
+    empty_lab.import_(write(tmp_path / "in", *images, *masks))
+    assert stored(empty_lab, Image.name) == [(name,) for name in images]
+
+
+@pytest.mark.parametrize(("pattern", "points"), [(None, [0, 1]), ("cell_t{site}", [0, 0])])
+def test_the_report_says_when_names_were_taken_for_time_points(
+    empty_lab, tmp_path, pattern, points
+):
+    folder = write(tmp_path / "in", "cell_t1.tif", "cell_t2.tif")
+    notes = empty_lab.import_(folder, pattern=pattern)["notes"]
+    assert stored(empty_lab, Image.time_point) == [(point,) for point in points]
+    assert any("2 time points" in note["message"] for note in notes) == (pattern is None)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from celltally.formats.folders import SourceFile, is_hidden
+from celltally.formats.names import stem_of
 from celltally.formats.readers import unsupported
 from celltally.formats.zarr_folders import ZARR_MARKS
 
@@ -29,6 +30,8 @@ BY_PRODUCTS = [
     (re.compile(r"(?i)\.oif\.files/"), "Read with its OIF file."),
     (re.compile(r"_cp_(masks|outlines)\.\w+$"), "A mask, not an image."),
 ]
+A_MASK = "The mask of another image. To use it, give it as a mask."
+_MASK = re.compile(r"(?i)(?<![^ _./-])masks?/|[ _.-]masks?$")  # a folder, or the end of a stem
 LOOSE_ZARR = "An OME-Zarr cannot be uploaded. Import it from a folder on the server."
 
 
@@ -48,7 +51,20 @@ def screen(files: Sequence[SourceFile]) -> tuple[list[SourceFile], list[Remark],
             problems.append((file.name, reason))
         else:
             images.append(file)
-    return images, skipped, problems
+    masks = _masks_among([file.name for file in images])
+    skipped += [(file.name, A_MASK) for file in images if file.name in masks]
+    return [file for file in images if file.name not in masks], skipped, problems
+
+
+def _masks_among(names: Sequence[str]) -> set[str]:
+    """`masks/a.png` or `a_mask.png`, beside `a.tif`. As an image it would count its cells again."""
+    marked = {name for name in names if "mask" in name.lower() and _MASK.search(stem_of(name))}
+    images = {_leaf(name) for name in names if name not in marked} if marked else set()
+    return {name for name in marked if _MASK.sub("", _leaf(name)) in images}
+
+
+def _leaf(name: str) -> str:
+    return stem_of(name).rpartition("/")[2].casefold()
 
 
 def _zarr_stores(files: Sequence[SourceFile]) -> tuple[str, ...]:

@@ -82,7 +82,7 @@ def _import_images(run: Run, import_id: int, sources: Sources, options: ImportOp
     if not options.plate:
         separate_plates(run, import_id)
     if any(field.time.moment is not None for field in sources.grouping.fields):
-        number_times(run)
+        number_times(run, import_id)
     sort_into_sets(run, import_id)
     find_cells(run, import_id, sources.masks)
     return drop_unfinished(run, keep=None)
