@@ -3,10 +3,21 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    delete,
+    exists,
+    false,
+    func,
+    insert,
+    literal,
+    or_,
+    select,
+)
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Label, Project, User, Vote, WithdrawnVote
+from celltally.db.tables import Cell, Image, Label, Project, User, Vote, WithdrawnVote
 from celltally.errors import ConflictError
 from celltally.services import jobs, models
 
@@ -73,6 +84,18 @@ def restore(session: Session, project: Project, manager: User, user_id: int) -> 
     return _move(session, project, manager, user_id, WithdrawnVote, Vote)
 
 
+def is_withdrawn(session: Session, project: Project) -> ColumnElement[bool]:
+    """Whether a label is older than a withdrawal of its person's that still holds."""
+    withdrawn, restored = (
+        func.coalesce(func.max(Label.id).filter(Label.action == action), 0)
+        for action in ("withdraw", "restore")
+    )
+    log = select(Label.user_id, withdrawn).join_from(Label, Cell).join(Image)
+    holding = log.where(Image.project_id.in_(_with_bins(project))).group_by(Label.user_id)
+    people = session.execute(holding.having(withdrawn > restored))
+    return or_(false(), *((Label.user_id == user) & (Label.id < at) for user, at in people))
+
+
 def _move(
     session: Session,
     project: Project,
@@ -98,8 +121,11 @@ def _move(
 def _of(
     table: type[Vote | WithdrawnVote], project: Project, user_id: int
 ) -> tuple[ColumnElement[bool], ...]:
-    """Also in deleted images, which may be restored."""
-    ours = select(Project.id).where(
+    return table.project_id.in_(_with_bins(project)), table.user_id == user_id
+
+
+def _with_bins(project: Project) -> Select[int]:
+    """Deleted images may be restored."""
+    return select(Project.id).where(
         (Project.id == project.id) | (Project.deleted_from_id == project.id)
     )
-    return table.project_id.in_(ours), table.user_id == user_id

@@ -154,10 +154,8 @@ def _bring_back(session: Session, project: Project, change: StageChange) -> Stag
 
 
 def _vote_again(session: Session, project: Project, change: StageChange) -> None:
-    """Those of a person whose labels are withdrawn come back as withdrawn."""
-    theirs = exists().where(
-        WithdrawnVote.project_id == project.id, WithdrawnVote.user_id == Label.user_id
-    )
+    """Those that a withdrawal covers come back as withdrawn."""
+    theirs = contributions.is_withdrawn(session, project)
     for table, whose in ((WithdrawnVote, theirs), (Vote, ~theirs)):
         taken = exists().where(table.cell_id == Label.cell_id, table.user_id == Label.user_id)
         # The image's project, and not this one: the image may have been deleted.

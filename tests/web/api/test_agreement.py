@@ -165,3 +165,17 @@ def test_an_undo_does_not_overrule_a_colleague(lab):
         "bob": "immature",
     }
     assert standing(lab) == {1: "immature"}
+
+
+@pytest.mark.parametrize("later", [{}, {2: "beginning"}])
+def test_a_stage_that_comes_back_keeps_withdrawn_labels_withdrawn_and_no_others(lab, later):
+    bob = lab.client_as("bob", "labeller")
+    give(bob, {1: "beginning"})
+    person = f"/labellers/{lab.get('/labellers')['labellers'][0]['id']}"
+    lab.post(f"{person}/withdraw")
+    give(bob, later)
+    lab.call("DELETE", f"/stages/{lab.get()['stages'][0]['id']}")
+    lab.post(f"/stage-changes/{lab.get('/stage-changes')['changes'][0]['id']}/undo")
+    assert standing(lab) == later
+    lab.post(f"{person}/restore")
+    assert standing(lab) == {1: "beginning"} | later
