@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column, ColumnElement, bindparam, select, update
+from sqlalchemy import Column, ColumnElement, bindparam, exists, select, true, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from celltally.db import cascade
@@ -165,5 +165,15 @@ def _repoint(session: Session, project: Project, cells: Mapping[int, int]) -> No
     for column in cascade.references(cascade.table_of(Cell)) if pairs else ():
         values: dict[str, Any] = {column.name: bindparam("new")}
         values |= {"project_id": project.id} if "project_id" in column.table.c else {}
-        rows = update(column.table).where(column == bindparam("old")).prefix_with("OR IGNORE")
+        rows = update(column.table).where(column == bindparam("old"), _key_is_free(column))
         session.execute(rows.values(values), pairs)
+
+
+def _key_is_free(column: Column[Any]) -> ColumnElement[bool]:
+    """Whether a row can pass to the new cell without meeting one of that cell's own."""
+    if not column.primary_key:
+        return true()
+    other = column.table.alias()
+    cell = other.c[column.name]
+    rest = (other.c[key.name] == key for key in column.table.primary_key if key is not column)
+    return ~exists().where(cell == bindparam("new"), cell != column, *rest).correlate(column.table)
