@@ -115,3 +115,9 @@ def test_an_upload_gives_a_project_with_images_its_model(lab, first):
     lab.call("POST", f"{path}/start")
     lab.work()
     assert np.mean([cell["stage"] == true_stage(cell) for cell in lab.cells()]) > 0.8
+
+
+def test_a_model_of_images_is_refused_for_a_table_as_such(empty_lab, first, tmp_path):
+    (table := tmp_path / "cells.csv").write_text("area,mean\n1.5,2.5\n3.5,0.5\n2.5,1.5\n")
+    assert "A model of images" in notes(empty_lab.import_(table, model=first[0]))
+    assert empty_lab.get()["model"] is None

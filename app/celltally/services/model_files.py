@@ -18,6 +18,8 @@ from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.models import load_training
 
+OTHER_KIND = "A model of images does not fit a feature table, or the other way round."
+
 
 def model_file(session: Session, folder: DataFolder, project: Project) -> Iterator[bytes]:
     """Of the model behind the counts."""
@@ -101,7 +103,7 @@ def inherited_stages(session: Session, folder: DataFolder, project: Project) -> 
 
 def _check_fit(project: Project, manifest: Manifest) -> None:
     if project.from_tables != manifest.from_tables:
-        raise InputError("A model of images does not fit a feature table, or the other way round.")
+        raise InputError(OTHER_KIND)
     counts = {len(each.channels) for each in manifest.sets}
     if counts and not (
         len(project.channels) in counts and channels_fit(project.channels, manifest.channels)

@@ -68,8 +68,9 @@ def compare_with_model(run: Run, import_id: int, every_image: bool) -> None:
     with run.write() as session:
         if found.missing and project.from_tables:
             run.project(session).inherited_key = None
-            lacking = ", ".join(map(heading_of, found.missing[:10]))
-            notes = [Note("failed", "The model", f"It was not used. The table lacks: {lacking}.")]
+            lacking = f"The table lacks: {', '.join(map(heading_of, found.missing[:10]))}."
+            cause = model_files.OTHER_KIND if project.inherited.get("channels") else lacking
+            notes = [Note("failed", "The model", f"It was not used. {cause}")]
         else:
             notes = [Note("note", "The model", text) for text in _warnings(found)]
         imports.add_notes(session, import_id, notes)
