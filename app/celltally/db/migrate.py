@@ -1,35 +1,33 @@
 """Bring a database up to this version's schema."""
 
-from sqlalchemy import Connection, inspect, text
+import logging
+import time
+from pathlib import Path
 
+from celltally.db import revisions
 from celltally.db.database import Database
-from celltally.errors import ConflictError
-from celltally.resources import MIGRATIONS
+from celltally.db.dumping import dump
+
+log = logging.getLogger(__name__)
 
 
-def migrate(database: Database) -> None:
-    # Revisions are named for their files, so that an ordinary start need not load Alembic.
-    revisions = sorted(path.stem for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+def migrate(database: Database, backups: Path | None = None) -> None:
+    """A database that has tables is first copied into the folder `backups`."""
     with database.write() as session:
-        connection = session.connection()
-        current = _current_revision(connection)
-        if current is not None and current not in revisions:
-            raise ConflictError("This data folder was written by a newer celltally. Upgrade.")
-        if current != revisions[-1]:
-            _upgrade(connection)
+        revisions.refuse_newer(current := revisions.current(session.connection()))
+        if current != revisions.known()[-1]:
+            if current and backups:  # under the lock, so that no label comes in between
+                _keep(database, backups / f"{time.strftime('%Y%m%d-%H%M%S')}-{current}.sqlite")
+            revisions.upgrade(session.connection())
 
 
-def _current_revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return revision
-
-
-def _upgrade(connection: Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+def _keep(database: Database, file: Path) -> None:
+    file.parent.mkdir(exist_ok=True)
+    (staged := file.with_name("unfinished")).unlink(missing_ok=True)
+    try:
+        with database.read() as session:
+            dump(session.connection(), staged)
+        staged.replace(file)
+    finally:
+        staged.unlink(missing_ok=True)
+    log.warning("Upgrading the database. A copy of it as it was is in %s.", file)

@@ -4,17 +4,19 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sqlalchemy import delete, select
 
-from celltally.db import sqlite
+from celltally.db import revisions, sqlite
 from celltally.db.copying import copy_rows
 from celltally.db.database import Database
+from celltally.db.dumping import revision_at
 from celltally.db.migrate import migrate
 from celltally.db.tables import Identity, Project, User
 from celltally.errors import ConflictError, InputError
 from celltally.settings import Settings
-from celltally.storage.folder import DataFolder, new_key
+from celltally.storage.folder import RESTORING, DataFolder, new_key
 
 ON_POSTGRES = "This data folder's database is not in it. Set CELLTALLY_DATABASE_URL."
 NOT_MOVED = (
@@ -37,9 +39,10 @@ def open_installation(settings: Settings) -> Iterator[Installation]:
     folder = DataFolder(settings.data.expanduser().resolve())
     if folder.identity() and not (settings.database_url or folder.database_file.exists()):
         raise ConflictError(ON_POSTGRES)
+    _refuse_untouched(folder, settings.database_url or folder.database_file)
     folder.create()
     with closing(Database(settings.database_url or folder.database_file)) as database:
-        migrate(database)
+        migrate(database, folder.root / "before-upgrades")
         _pair(folder, database)
         yield Installation(settings, folder, database)
 
@@ -62,6 +65,17 @@ def move_to_postgres(settings: Settings) -> None:
             new.execute(delete(Identity))
             copy_rows(old.connection(), new.connection())
     file.replace(file.with_suffix(".moved"))
+
+
+def _refuse_untouched(folder: DataFolder, place: Path | str) -> None:
+    if folder.is_backup:
+        raise ConflictError("This folder is a backup. Use `celltally restore` to work with it.")
+    if (folder.root / RESTORING).exists():
+        raise ConflictError(
+            "A restore into this folder has not finished. If it was cut off, "
+            "empty the folder and restore again."
+        )
+    revisions.refuse_newer(revision_at(place))
 
 
 def _pair(folder: DataFolder, database: Database) -> None:

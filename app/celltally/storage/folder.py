@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -28,6 +28,8 @@ Shelf = Literal[
 ]
 
 IDENTITY = "identity"
+CHECKSUMS = "backup.sha256"
+RESTORING = "restoring"
 
 
 def new_key() -> str:
@@ -58,21 +60,36 @@ class DataFolder:
     def database_file(self) -> Path:
         return self.root / "celltally.sqlite"
 
+    @property
+    def is_backup(self) -> bool:
+        return (self.root / CHECKSUMS).exists()
+
     def identity(self) -> str | None:
         """The same key is in the database that belongs to it."""
         file = self.root / IDENTITY
         return file.read_text("ascii").strip() if file.exists() else None
 
     def set_identity(self, key: str) -> None:
-        with _durable(written := self.path("unfinished", new_key())) as file:
+        with durable(written := self.path("unfinished", new_key())) as file:
             file.write(key.encode())
         written.replace(self.root / IDENTITY)
-        _sync_directory(self.root)
+        sync_directory(self.root)
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for shelf in get_args(Shelf):
             (self.root / shelf).mkdir(exist_ok=True)
+
+    def is_writable(self) -> bool:
+        return os.access(self.root / "unfinished", os.W_OK)
+
+    def sizes(self, shelf: Shelf) -> dict[str, int]:
+        """The bytes of each entry."""
+        return {path.name: _size(path) for path in (self.root / shelf).iterdir()}
+
+    def sync(self) -> None:
+        for shelf in get_args(Shelf):
+            sync_directory(self.root / shelf)
 
     def path(self, shelf: Shelf, key: str) -> Path:
         return self.root / shelf / key
@@ -83,13 +100,13 @@ class DataFolder:
 
     @contextmanager
     def new_file(self, shelf: Shelf, key: str) -> Iterator[BinaryIO]:
-        with self._staged(shelf, key) as path, _durable(path) as file:
+        with self._staged(shelf, key) as path, durable(path) as file:
             yield file
 
     @contextmanager
     def continued_upload(self, key: str, offset: int) -> Iterator[BinaryIO]:
         """The one entry that does change: its row says how much of it counts."""
-        with _durable(self.path("uploads", key), "r+b") as file:
+        with durable(self.path("uploads", key), "r+b") as file:
             file.seek(offset)
             yield file
 
@@ -98,12 +115,12 @@ class DataFolder:
         with self._staged(shelf, key) as path:
             path.mkdir()
             for name, array in arrays.items():
-                with _durable(path / f"{name}.npy") as file:
+                with durable(path / f"{name}.npy") as file:
                     if isinstance(array, Pieces):
                         array.save(file)
                     else:
                         np.save(file, array, allow_pickle=False)
-            _sync_directory(path)
+            sync_directory(path)
         return key
 
     def array(self, shelf: Shelf, key: str, name: str) -> NDArray[Any]:
@@ -114,6 +131,8 @@ class DataFolder:
     def remove(self, shelf: Shelf, key: str) -> None:
         path = self.path(shelf, key)
         if path.is_dir():
+            with suppress(OSError):  # all at once, so that a backup never takes half of it
+                path = path.rename(self.path("unfinished", new_key()))
             shutil.rmtree(path, ignore_errors=True)  # open on Windows: a later sweep gets it
         else:
             path.unlink(missing_ok=True)
@@ -124,9 +143,16 @@ class DataFolder:
         try:
             yield self.path("unfinished", temporary)
             self.path("unfinished", temporary).replace(self.path(shelf, key))
-            _sync_directory(self.root / shelf)
+            sync_directory(self.root / shelf)
         finally:
             self.remove("unfinished", temporary)
+
+
+def _size(path: Path) -> int:
+    try:
+        return sum(map(_size, path.iterdir())) if path.is_dir() else path.stat().st_size
+    except FileNotFoundError:  # just swept
+        return 0
 
 
 @lru_cache(maxsize=4_096)
@@ -138,14 +164,14 @@ def _layout(path: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _durable(path: Path, mode: Literal["wb", "r+b"] = "wb") -> Iterator[BinaryIO]:
+def durable(path: Path, mode: Literal["wb", "r+b"] = "wb") -> Iterator[BinaryIO]:
     with path.open(mode) as file:
         yield file
         file.flush()
         os.fsync(file.fileno())
 
 
-def _sync_directory(path: Path) -> None:
+def sync_directory(path: Path) -> None:
     if os.name == "posix":  # Windows cannot open a directory, and journals renames itself
         descriptor = os.open(path, os.O_RDONLY)
         try:
