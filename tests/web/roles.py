@@ -61,6 +61,8 @@ PUT API/layout API/model/positive API/models/pinned API/outlines API/stages API/
 PUT API/wells/exclusion
 PATCH API API/guide API/members/{user_id} API/settings
 DELETE API API/deleted-images/{deleted_id} API/invitations/{invitation_id} API/layout
+DELETE API/model/inherited
+POST PAGE/model/let-go
 DELETE API/members/{user_id} API/snapshots/{snapshot_id} API/stages/{stage_id}
 GET PAGE/agreement PAGE/conflicts PAGE/delete PAGE/delete-images
 GET PAGE/deleted-images/{deleted_id}/for-good PAGE/labellers/{user_id}/withdraw
@@ -94,7 +96,7 @@ GET /api/v1/accounts /api/v1/invitations
 POST /api/v1/accounts/{user_id}/reset /api/v1/invitations
 PATCH /api/v1/accounts/{user_id}
 DELETE /api/v1/invitations/{invitation_id}
-GET /accounts
+GET /accounts /server
 POST /accounts/invitations /accounts/invitations/{invitation_id}/revoke /accounts/{user_id}
 POST /accounts/{user_id}/reset
 """

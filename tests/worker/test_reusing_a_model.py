@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 from zipfile import ZipFile
 
@@ -121,3 +122,25 @@ def test_a_model_of_images_is_refused_for_a_table_as_such(empty_lab, first, tmp_
     (table := tmp_path / "cells.csv").write_text("area,mean\n1.5,2.5\n3.5,0.5\n2.5,1.5\n")
     assert "A model of images" in notes(empty_lab.import_(table, model=first[0]))
     assert empty_lab.get()["model"] is None
+    lab.call("DELETE", "/model/inherited")
+    lab.work()
+    assert {cell["source"] for cell in lab.cells()} == {"none"}
+
+
+def test_swapped_channels_with_no_names_are_refused(empty_lab, real_data, tmp_path):
+    plate = real_data / "data" / "translocation-plate"
+    for folder, order in (("right", "12"), ("swapped", "21")):
+        (tmp_path / folder).mkdir()
+        for file in sorted((plate / "images").iterdir())[:4]:
+            name = file.name.replace(f"_w{file.stem[-1]}", f"_w{order[int(file.stem[-1]) - 1]}")
+            shutil.copy(file, tmp_path / folder / name)
+    empty_lab.import_(tmp_path / "right")
+    empty_lab.set_stages("a", "b")
+    empty_lab.label(empty_lab.cells()[::4], lambda cell: "ab"[int(cell["cell"]) % 8 // 4])
+    empty_lab.work()
+    (tmp_path / "model").write_bytes(empty_lab.call("GET", "/model.celltally").content)
+    with open_installation(settings_for(tmp_path / "next")) as site:
+        lab = Lab(site)
+        report = lab.import_(tmp_path / "swapped", model=tmp_path / "model")
+        assert (report["note_counts"]["failed"], "swapped" in notes(report)) == (1, True)
+        assert {cell["source"] for cell in lab.cells()} == {"none"}

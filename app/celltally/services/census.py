@@ -19,7 +19,7 @@ from celltally.learning.thresholds import SOURCES
 from celltally.services import evidence, labels, models, samples, stages
 from celltally.services.images import in_project
 from celltally.services.positives import Caller
-from celltally.services.timeline import Timeline, TimePoint
+from celltally.services.timeline import Span, Timeline, TimePoint
 from celltally.statistics.evidence import Evidence
 from celltally.statistics.shares import Reading, Shares, Tallies, imaged_shares
 from celltally.storage.catalogue import Ints
@@ -122,7 +122,7 @@ def census(
     if key not in session.info:
         session.info[key] = _take(session, folder, project)
     taken: Census = session.info[key]
-    return replace(taken, time=taken.timeline.chosen(time))
+    return replace(taken, time=None if time is Span.EVERY else taken.timeline.chosen(time))
 
 
 def _take(session: Session, folder: DataFolder, project: Project) -> Census:

@@ -111,7 +111,7 @@ class Counts:
 def count(
     session: Session, folder: DataFolder, project: Project, by: By, time: int | None = None
 ) -> Counts:
-    """At one time point. Only the counts by image have them all, as an image is of one."""
+    """At one time point, or at `Span.EVERY`. The counts by image always have them all."""
     counted = grouping(census(session, folder, project, time), project, by)
     if by != "treatment":
         return counted

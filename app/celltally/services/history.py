@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from celltally.db.batches import in_batches
-from celltally.db.tables import Cell, Image, Label, Project, StageChange, User
+from celltally.db.tables import Cell, Image, Label, Lease, Project, StageChange, User
 from celltally.services import images, labels, models, stages
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import NO_STAGE
@@ -34,9 +34,13 @@ class History:
     notes: dict[str, str]  # as they stand, by person
 
 
-def of_cell(session: Session, project: Project, cell_id: int) -> History:
+def of_cell(session: Session, project: Project, cell_id: int, user: User) -> History:
+    """Someone who is asked for a second opinion on it sees only their own entries."""
     images.get_cell(session, project, cell_id)
-    logged = list(entries(session, project, Label.cell_id == cell_id))
+    lease, only = session.get(Lease, cell_id), [Label.cell_id == cell_id]
+    if lease and (lease.user_id, lease.reason) == (user.id, "second"):
+        only.append(Label.user_id == user.id)
+    logged = list(entries(session, project, *only))
     latest = {entry.person: entry.note for entry in logged if entry.action == "note"}
     return History(logged, {person: note for person, note in latest.items() if note})
 

@@ -9,10 +9,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, ImageSet, Project, StageChange
-from celltally.errors import InputError, NotFoundError
+from celltally.errors import ConflictError, InputError, NotFoundError
 from celltally.formats.model_file import Manifest, SavedSet, SavedStage, model_pieces
 from celltally.imaging.segmentation.choices import Choices
-from celltally.services import models, projects, stages
+from celltally.services import jobs, models, projects, stages
 from celltally.services.images import channels_fit, in_project
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
@@ -82,6 +82,16 @@ def adopt(session: Session, project: Project, manifest: Manifest, key: str) -> N
         "channels": sorted({len(each.channels) for each in manifest.sets}),
         "crop_side": manifest.longest_side if is_of_crops(manifest) else None,
     }
+
+
+def let_go(session: Session, project: Project) -> None:
+    """The project learns from its own labels alone again. Its stages and outlines stay."""
+    project = session.get_one(Project, project.id)
+    if project.inherited_key is None:
+        raise ConflictError("This project has taken no model from a file.")
+    project.inherited_key = project.pinned_id = None
+    models.withdraw(session, project)
+    jobs.enqueue(session, project, "train")
 
 
 def is_of_crops(manifest: Manifest) -> bool:

@@ -45,20 +45,23 @@ def treatments(
     taken = census(session, folder, project, time)
     key = ("treatments", project.id, taken.time)
     if key not in session.info:
-        session.info[key] = [t for own in at_each_time(taken).values() for t in own.values()]
+        found_at = at_each_time(taken, together=taken.time is None)
+        session.info[key] = [t for own in found_at.values() for t in own.values()]
     found: list[Treatment] = session.info[key]
     return found
 
 
-def at_each_time(taken: Census) -> dict[int, dict[str, Treatment]]:
+def at_each_time(taken: Census, together: bool = False) -> dict[int, dict[str, Treatment]]:
     """By time point and name. A well's time points are never one another's replicates."""
     chosen = taken.included() & np.isin(taken.sample_ids, [s.id for s in _treated(taken)])
-    keys = taken.timeline.numbers[chosen] << 32 | taken.sample_ids[chosen]
+    keys = taken.timeline.numbers[chosen] * (not together) << 32 | taken.sample_ids[chosen]
     group_of = np.full(len(chosen), LEFT_OUT)
     distinct, group_of[chosen] = np.unique(keys, return_inverse=True)
     shares = taken.shares(group_of, len(distinct))
     counts = taken.table(group_of, len(distinct)).sum(axis=2)
     cells = counts[:, :-1] @ taken.reading.below[:, 0] + counts[:, -1]
+    if together:  # the same cells again are no further evidence
+        cells //= max(len(taken.timeline.points), 1)
     places: dict[int, dict[int, int]] = defaultdict(dict)
     for index, key in enumerate(distinct.tolist()):
         places[key >> 32][key & 0xFFFFFFFF] = index

@@ -84,7 +84,8 @@ def download(
         parquet.need_pyarrow()
     if name is None:
         timeline.check(session, project, export.time)
-        results = Results(session, folder, project, time=export.time)
+        summed = timeline.Span.EVERY if export.what == "counts" else None
+        results = Results(session, folder, project, time=export.time or summed)
         if export.what == "model" and not results.model:
             raise NotFoundError("There is no model yet. Label cells of at least two stages.")
         export = export.among(results.stage_names)
@@ -108,7 +109,10 @@ def unasked_time(
 ) -> Iterator[str]:
     """What to tell someone who chose no time point, if this export is of one among several."""
     if export.time is None and export.of_one_time and timeline.has_several(session, project):
-        yield from methods.time_cautions(Results(session, folder, project))
+        if export.what == "counts":
+            yield "These counts add up all time points, as the cells do. --time chooses one."
+        else:
+            yield from methods.time_cautions(Results(session, folder, project))
 
 
 def files(results: Results) -> list[tuple[str, Iterable[bytes]]]:

@@ -1,12 +1,13 @@
 """When the images were taken. Time points count from 1 here, as they do in images' names.
 
-A film shows the same cells again and again, so time points are never pooled: every count is of one.
+A film shows the same cells again and again, so every comparison is of one time point.
 """
 
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
 
@@ -23,6 +24,12 @@ from celltally.statistics.evidence import Floats
 from celltally.storage.catalogue import Ints, grouped
 
 COLUMNS = ("time_point", "seconds")  # of the tables, in a project that has several time points
+
+
+class Span(IntEnum):
+    """In place of a time point. It is told by identity, so no number that a person gives is one."""
+
+    EVERY = 0  # all together, as in the table of cells
 
 
 @dataclass(frozen=True)

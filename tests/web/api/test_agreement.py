@@ -70,6 +70,8 @@ def test_the_share_goes_blind_to_one_other_person(lab, share, expected):
             assert len({cell["id"] for cell in batch}) == 40
     assert len({cell["id"] for cell in seconds}) == len(seconds) == pytest.approx(expected, abs=3)
     assert all(cell["suggestion"] is cell["confidence"] is None for cell in seconds)
+    for cell in seconds[:1]:
+        assert bob.get(f"{API}/cells/{cell['id']}/history").json()["entries"] == []
     give(bob, {cell["id"]: true_stage(cell) for cell in seconds})
     again = cat.post(f"{API}/queue", json={"size": 200, "release": True}).json()["cells"]
     assert "second" not in {cell["reason"] for cell in again}

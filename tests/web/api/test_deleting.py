@@ -294,7 +294,7 @@ def test_every_table_can_be_reached_by_a_purge():
 
 
 def test_a_purge_knows_every_shelf():
-    assert set(get_args(Shelf)) - set(sweeping.KEYS) == {"columns", "unfinished"}
+    assert set(get_args(Shelf)) - set(sweeping.KEYS) == {"cache", "columns", "unfinished"}
 
 
 def test_only_this_projects_images_can_be_chosen(lab):

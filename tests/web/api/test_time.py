@@ -81,20 +81,33 @@ def test_a_course_is_the_counts_of_each_time_point(filmed, by):
 
 def test_further_time_points_narrow_no_interval_and_no_p_value(empty_lab, tmp_path):
     lab = film(empty_lab, tmp_path, {well: (shares[-1],) * 3 for well, shares in FILMS.items()})
-    repeated = lab.counts("treatment"), lab.get("/findings")["stages"]
+
+    def found():
+        rows = lab.counts("treatment")
+        shares = [row[name] for row in rows for name in ("fraction", "low", "high")]
+        return rows, shares, lab.get("/findings")["stages"]
+
+    rows, shares, findings = found()
     change(lab, update(Image).where(Image.time_point > 0).values(excluded="a repeat"))
-    assert (lab.counts("treatment"), lab.get("/findings")["stages"]) == repeated
-    assert [row["replicates"] for row in repeated[0][::3]] == [3, 2]
-    assert repeated[1][1]["comparisons"][0]["p"] > 0
+    assert found()[1:] == (pytest.approx(shares), findings)
+    assert [row["replicates"] for row in rows[::3]] == [3, 2]
+    assert findings[1]["comparisons"][0]["p"] > 0
 
 
 def test_the_default_is_the_last_time_point_that_loses_no_well(filmed):
-    answer, found = filmed.get("/counts"), filmed.get("/findings")
+    answer, found = filmed.get("/counts", time=2), filmed.get("/findings")
     assert (answer["time_point"], answer["rows"][1]["count"], found["time_point"]) == (2, 30, 2)
     assert [each["images"] for each in filmed.get("/time-points")["time_points"]] == [5, 5, 4]
     change(filmed, update(Sample).filter_by(well="B04").values(excluded="dried out"))
     assert filmed.get("/time-points")["default"] == 3
     assert [row["name"] for row in table(filmed, "/exclusions.csv")] == ["B04"]
+
+
+@pytest.mark.parametrize("by", ["project", "well", "treatment"])
+def test_counts_with_no_time_point_agree_with_the_table_of_cells(filmed, by):
+    cells = sum(cell["stage"] == "b" for cell in filmed.cells())
+    for found in (filmed.counts(by), table(filmed, "/counts.csv", by=by)):
+        assert sum(int(row["count"]) for row in found if row["stage"] == "b") == cells
 
 
 def test_a_chosen_time_point_is_counted_and_named(filmed):

@@ -12,7 +12,9 @@ CellId = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 
 Time = Annotated[
     int | None,
-    Query(description="A time point, from 1. Default: the last that has the most wells."),
+    Query(
+        description="A time point, from 1. Default: for counts, all; else the last with most wells."
+    ),
 ]
 # The time point that an answer is of. A project with only one does not mention it.
 WhenSeveral = Annotated[int | None, Field(exclude_if=lambda time: time is None)]

@@ -109,6 +109,8 @@ def save_note(body: Note, project: AsLabeller, site: Site, user: SignedIn) -> No
 
 
 @router.get("/cells/{cell_id}/history")
-def cell_history(cell_id: RowId, project: AsViewer, session: Reader) -> history.History:
+def cell_history(
+    cell_id: RowId, project: AsViewer, session: Reader, user: SignedIn
+) -> history.History:
     """Who said what of this cell, when, why it was shown, and what was suggested."""
-    return history.of_cell(session, project, cell_id)
+    return history.of_cell(session, project, cell_id, user)

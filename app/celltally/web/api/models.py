@@ -3,7 +3,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
-from celltally.services import assessment, doubts, learner_trials, models, positives, stages
+from celltally.services import (
+    assessment,
+    doubts,
+    learner_trials,
+    model_files,
+    models,
+    positives,
+    stages,
+)
 from celltally.web.access import LARGEST_ID, AsLabeller, AsManager, AsViewer, Reader, Site
 from celltally.web.api.bodies import Answer
 
@@ -86,6 +94,13 @@ def compare_learners(project: AsLabeller, site: Site) -> None:
     """Starts a job that compares them again."""
     with site.database.write() as session:
         learner_trials.start(session, project)
+
+
+@router.delete("/model/inherited", status_code=204)
+def let_go_of_model_file(project: AsManager, site: Site) -> None:
+    """Learn from this project's own labels alone, without those of an imported model."""
+    with site.database.write() as session:
+        model_files.let_go(session, project)
 
 
 @router.get("/models")

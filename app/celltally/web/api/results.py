@@ -3,7 +3,7 @@ from pydantic import BaseModel
 
 from celltally.services import counts, time_courses
 from celltally.services.census import census
-from celltally.services.timeline import TimePoint
+from celltally.services.timeline import Span, TimePoint
 from celltally.web.access import AsViewer, Reader, Site
 from celltally.web.api.bodies import Time, WhenSeveral
 
@@ -28,8 +28,8 @@ class TimePoints(BaseModel):
 def get_counts(
     project: AsViewer, session: Reader, site: Site, by: counts.By = "project", time: Time = None
 ) -> CountRows:
-    """A row for every group and stage, zeros included, at one time point. By image, at all."""
-    counted = counts.count(session, site.folder, project, by, time)
+    """A row for every group and stage, zeros included, over all time points or at the one given."""
+    counted = counts.count(session, site.folder, project, by, Span.EVERY if time is None else time)
     point = None if by == "image" else counted.census.time_point
     return CountRows(rows=list(counted.rows()), time_point=point.time_point if point else None)
 

@@ -15,7 +15,7 @@ router = APIRouter()
 @router.get("/cells/{cell_id}")
 def show_cell(cell_id: RowId, project: AsViewer, visit: Visit) -> Response:
     cell, image = images.get_cell(visit.session, project, cell_id)
-    logged = history.of_cell(visit.session, project, cell_id)
+    logged = history.of_cell(visit.session, project, cell_id, visit.user)
     return visit.render("cell", project, cell=cell, image=image, history=logged)
 
 

@@ -11,6 +11,7 @@ from celltally.services import (
     assessment,
     doubts,
     learner_trials,
+    model_files,
     models,
     positives,
     projects,
@@ -74,6 +75,13 @@ def use_learner(
     with site.database.write() as session:
         projects.change_settings(session, project, learner=learner)
     return go_to(f"{url(project)}/model#learners")
+
+
+@router.post("/model/let-go")
+def let_go_of_model_file(project: AsManager, site: Site) -> Response:
+    with site.database.write() as session:
+        model_files.let_go(session, project)
+    return go_to(f"{url(project)}/model")
 
 
 @router.post("/model/pin")

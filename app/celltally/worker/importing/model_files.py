@@ -1,22 +1,25 @@
 """Start from another project's model, and say where the new cells are unlike its own."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from sqlalchemy import select
 
 from celltally.compute.inheriting import Differences, differences, store
-from celltally.db.tables import Image, Upload
+from celltally.compute.outlining import calibrate
+from celltally.db.tables import Image, ImageSet, Upload
 from celltally.errors import InputError
 from celltally.formats.fields import SourceFile
 from celltally.formats.wording import percent
-from celltally.services import images, imports, model_files, models
+from celltally.imaging.segmentation.choices import Choices
+from celltally.services import images, imports, model_files, models, segmentation
 from celltally.services.imports import ImportOptions, Note
 from celltally.storage.blocks import heading_of
 from celltally.worker.run import Run
 
-WORTH_SAYING = 0.25  # of the cells
+WORTH_SAYING, NEARLY_ALL = 0.25, 0.9  # of the cells
 LOWERED = (
     "Their confidence is lowered and the intervals are wider. Label some of them to mend that."
 )
@@ -65,15 +68,40 @@ def compare_with_model(run: Run, import_id: int, every_image: bool) -> None:
     if key is None or not cells.cell_count:
         return
     found = run.call(partial(differences, run.folder, key, cells))
+    if every_image and found.strange > NEARLY_ALL and _swapped(run, import_id):
+        return
     with run.write() as session:
         if found.missing and project.from_tables:
-            run.project(session).inherited_key = None
+            model_files.let_go(session, run.project(session))
             lacking = f"The table lacks: {', '.join(map(heading_of, found.missing[:10]))}."
             cause = model_files.OTHER_KIND if project.inherited.get("channels") else lacking
             notes = [Note("failed", "The model", f"It was not used. {cause}")]
         else:
             notes = [Note("note", "The model", text) for text in _warnings(found)]
         imports.add_notes(session, import_id, notes)
+
+
+def _swapped(run: Run, import_id: int) -> bool:
+    """Channels with no telling name show their order only by where the nuclei are."""
+    with run.read() as session:
+        project = run.project(session)
+        of_new = select(ImageSet).join(Image).where(Image.import_id == import_id).limit(1)
+        image_set, chosen = session.scalar(of_new), segmentation.choices(project)
+        if image_set is None or image_set.colour or len(image_set.channels) < 2:
+            return False
+        sample, theirs = segmentation.sample_of(session, image_set), chosen.nucleus_channel
+    ours = run.call(partial(calibrate, run.folder, sample, Choices()))[0]["nucleus_channel"]
+    if theirs is None or ours in (theirs, None):
+        return False
+    cause = (
+        f"It was not used. Its nuclei are in channel {project.channels[theirs]}, and these images "
+        f"have theirs in channel {project.channels[ours]}: the channels seem to be swapped."
+    )
+    with run.write() as session:
+        model_files.let_go(session, run.project(session))
+        imports.add_notes(session, import_id, [Note("failed", "The model", cause)])
+        segmentation.apply(session, project, replace(chosen, nucleus_channel=ours))
+    return True
 
 
 def _warnings(found: Differences) -> Iterator[str]:
