@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lock
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+
+.PHONY: demo test test-postgres check lock
 
 demo: .venv/installed
 	$(BIN)/celltally demo $(ARGS)
 
 test: .venv/installed
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto $(ARGS)
+	$(PYTEST) $(ARGS)
+
+# The tests that use a database, again on Postgres. ARGS=tests runs the browser's and the commands' too.
+test-postgres: .venv/installed
+	CELLTALLY_TEST_DATABASE=postgres $(PYTEST) $(or $(ARGS),tests/db tests/services tests/web tests/worker)
 
 check: .venv/installed
 	$(BIN)/ruff check .
@@ -22,6 +28,7 @@ lock: $(BIN)/uv
 
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/uv
 	$(BIN)/uv pip install --python .venv --compile-bytecode -r requirements.lock -e .
+	$(BIN)/python -m compileall -q app
 	touch $@
 
 $(BIN)/uv:

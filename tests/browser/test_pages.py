@@ -85,8 +85,8 @@ def test_the_api_docs_need_nothing_from_the_internet(page, server):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/api/v1/docs")
-    page.get_by_text("List Projects").click()
+    page.get_by_text("Get Own Account").click()
     click(page, "Try it out")
     click(page, "Execute")
-    expect(page.locator(".live-responses-table")).to_contain_text('"projects"')
+    expect(page.locator(".live-responses-table")).to_contain_text('"administrator"')
     assert all(url.startswith(server.address) for url in asked)

@@ -116,15 +116,15 @@ def test_an_upload_gives_a_project_with_images_its_model(lab, first):
     lab.call("POST", f"{path}/start")
     lab.work()
     assert np.mean([cell["stage"] == true_stage(cell) for cell in lab.cells()]) > 0.8
+    lab.call("DELETE", "/model/inherited")
+    lab.work()
+    assert {cell["source"] for cell in lab.cells()} == {"none"}
 
 
 def test_a_model_of_images_is_refused_for_a_table_as_such(empty_lab, first, tmp_path):
     (table := tmp_path / "cells.csv").write_text("area,mean\n1.5,2.5\n3.5,0.5\n2.5,1.5\n")
     assert "A model of images" in notes(empty_lab.import_(table, model=first[0]))
     assert empty_lab.get()["model"] is None
-    lab.call("DELETE", "/model/inherited")
-    lab.work()
-    assert {cell["source"] for cell in lab.cells()} == {"none"}
 
 
 def test_swapped_channels_with_no_names_are_refused(empty_lab, real_data, tmp_path):

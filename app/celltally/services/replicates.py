@@ -61,7 +61,7 @@ def at_each_time(taken: Census, together: bool = False) -> dict[int, dict[str, T
     counts = taken.table(group_of, len(distinct)).sum(axis=2)
     cells = counts[:, :-1] @ taken.reading.below[:, 0] + counts[:, -1]
     if together:  # the same cells again are no further evidence
-        cells //= max(len(taken.timeline.points), 1)
+        cells //= max(len(np.unique(taken.timeline.numbers[chosen])), 1)
     places: dict[int, dict[int, int]] = defaultdict(dict)
     for index, key in enumerate(distinct.tolist()):
         places[key >> 32][key & 0xFFFFFFFF] = index
