@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, HttpUrl, IPvAnyNetwork, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -18,6 +18,13 @@ class Settings(BaseSettings):
     pretrained: str = "on"  # or "off", or the folder that holds the weights
     import_roots: Annotated[list[Path], NoDecode] = []
     allowed_hosts: Annotated[list[str], NoDecode] = []
+    address: HttpUrl | None = None  # by which people reach the server
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode] = []
+    dask_scheduler: str | None = None
+
+    @property
+    def host_names(self) -> list[str]:
+        return [*self.allowed_hosts, str(self.address.host)] if self.address else self.allowed_hosts
 
     @property
     def weights_folder(self) -> Path | None:
@@ -31,12 +38,19 @@ class Settings(BaseSettings):
             value.lower(), value
         )
 
+    @field_validator("address")
+    @classmethod
+    def refuse_a_path(cls, value: HttpUrl | None) -> HttpUrl | None:
+        if value and (value.path != "/" or value.query or value.fragment):
+            raise ValueError("celltally needs a host name or a port of its own, with no path")
+        return value
+
     @field_validator("import_roots", mode="before")
     @classmethod
     def split_like_path(cls, value: object) -> object:
         return list(filter(None, value.split(os.pathsep))) if isinstance(value, str) else value
 
-    @field_validator("allowed_hosts", mode="before")
+    @field_validator("allowed_hosts", "trusted_proxies", mode="before")
     @classmethod
     def split_at_commas(cls, value: object) -> object:
         return value.lower().replace(",", " ").split() if isinstance(value, str) else value

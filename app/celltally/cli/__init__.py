@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from celltally.cli import results, running, work
+from celltally.cli import care, results, running, work
 from celltally.errors import CelltallyError
 
 
@@ -49,6 +49,8 @@ def main(context: click.Context, data: Path | None) -> None:
 for command in (
     *(running.demo, running.serve, running.worker, running.token, running.reset_link),
     running.move_to_postgres,
+    *(care.backup, care.restore, care.check),
+    running.health,
     *(work.import_, work.relink, work.train, results.export, results.snapshot, results.inspect),
 ):
     main.add_command(command)

@@ -1,15 +1,31 @@
 """Commands that run an installation: its server, workers, database and first accounts."""
 
+import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
 
 import click
 
-from celltally.errors import NotFoundError
+from celltally.errors import CelltallyError, NotFoundError
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65_535), default=8000, show_default=True, help="0 takes any."
 )
 browser_option = click.option("--no-browser", is_flag=True, help="Only print the address.")
+
+log = logging.getLogger("celltally")
+
+
+@contextmanager
+def _until_stopped(what: str) -> Iterator[None]:
+    """Ctrl-C or SIGTERM is how a service is meant to end, so it is no failure."""
+    log.setLevel(logging.INFO)
+    log.info("The %s of celltally %s is starting.", what, version("celltally"))
+    with suppress(KeyboardInterrupt, SystemExit):
+        yield
+    log.info("The %s has stopped.", what)
 
 
 @click.command()
@@ -31,15 +47,18 @@ def demo(port: int, no_browser: bool) -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets others in.")
 @port_option
 @browser_option
-def serve(host: str, port: int, no_browser: bool) -> None:
+@click.option("--no-jobs", is_flag=True, help="Leave jobs to `celltally worker`.")
+def serve(host: str, port: int, no_browser: bool, no_jobs: bool) -> None:
     """Serve the pages and the REST API, and run jobs."""
-    from celltally.cli.server import first_link, listen, run_server
+    from celltally.cli.server import check_proxy, first_link, listen, run_server, without_jobs
     from celltally.cli.site import open_site
     from celltally.worker.loop import Worker
 
     site = open_site()
     site.settings.allowed_hosts.append(host.lower())
-    with listen(host, port) as listener, Worker(site):
+    check_proxy(site.settings)
+    background = without_jobs if no_jobs else Worker
+    with _until_stopped("server"), listen(host, port) as listener, background(site):
         run_server(site, listener, first_link(site), open_browser=not no_browser)
 
 
@@ -49,10 +68,24 @@ def worker() -> None:
     from celltally.cli.site import open_site
     from celltally.worker.loop import Worker
 
-    with Worker(open_site()):
+    site = open_site()
+    with _until_stopped("worker"), Worker(site):
         click.echo("Waiting for jobs. Ctrl-C stops.")
         while True:
             time.sleep(60)
+
+
+@click.command()
+def health() -> None:
+    """Fail unless the database answers, and the data folder is there and has room."""
+    from celltally.cli.site import open_site
+    from celltally.services.health import ailment
+
+    site = open_site()
+    with site.database.read() as session:
+        if found := ailment(session, site.folder):
+            raise CelltallyError(found)
+    click.echo("ok")
 
 
 @click.command()
@@ -80,7 +113,14 @@ def token(user: str, name: str) -> None:
 
 @click.command()
 @click.argument("user")
-@click.option("--address", default="http://127.0.0.1:8000", show_default=True, help="The server's.")
+@click.option(
+    "--address",
+    default="http://127.0.0.1:8000",
+    envvar="CELLTALLY_ADDRESS",
+    show_default=True,
+    show_envvar=True,
+    help="The server's.",
+)
 def reset_link(user: str, address: str) -> None:
     """Print a one-time link that sets the password of USER."""
     from celltally.cli.site import open_site

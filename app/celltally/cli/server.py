@@ -4,7 +4,8 @@ import gc
 import socket
 import threading
 import webbrowser
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import click
 import uvicorn
@@ -13,7 +14,25 @@ from celltally.cli.site import wait_for
 from celltally.errors import InputError
 from celltally.services import accounts, credentials, demo, projects
 from celltally.services.installation import Installation
+from celltally.settings import Settings
+from celltally.storage.links import decoding_in
 from celltally.web.app import create_app
+from celltally.worker.processes import Processes
+
+
+def check_proxy(settings: Settings) -> None:
+    """Or cookies would not be secure, and one person's wrong passwords would count for all."""
+    if settings.address and settings.address.scheme == "https" and not settings.trusted_proxies:
+        raise InputError(
+            "CELLTALLY_ADDRESS is https, so name the proxy's address in CELLTALLY_TRUSTED_PROXIES."
+        )
+
+
+@contextmanager
+def without_jobs(site: Installation) -> Iterator[None]:
+    """Images that are read in place must still be decoded outside the server's process."""
+    with Processes(site.settings.workers) as processes, decoding_in(processes):
+        yield
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -28,11 +47,13 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def first_link(site: Installation) -> str:
-    """Until an administrator has a password, each start makes a new link to set one."""
+    """Until an administrator has a password, each start makes one more link to set one.
+
+    Earlier links stay good, since other web processes may have just printed them.
+    """
     with site.database.write() as session:
         if not accounts.needs_setup(session):
             return "/"
-        credentials.revoke_all(session, "setup")
         return f"/setup/{credentials.issue(session, 'setup')}"
 
 
@@ -58,14 +79,22 @@ def demo_link(site: Installation) -> str:
 def run_server(site: Installation, listener: socket.socket, path: str, open_browser: bool) -> None:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-    address = f"http://{host}:{port}{path}"
-    # No access log: it would hold the one-time links.
-    config = uvicorn.Config(
-        create_app(site), log_level="warning", access_log=False, timeout_graceful_shutdown=5
-    )
+    address = str(site.settings.address or f"http://{host}:{port}").rstrip("/") + path
+    server = web_server(site)
     gc.freeze()  # or every third large page waits while the modules' objects are searched
     click.echo(f"Data folder: {site.folder.root}\nOpen {address}\nCtrl-C stops the server.")
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+def web_server(site: Installation) -> uvicorn.Server:
+    config = uvicorn.Config(
+        create_app(site),
+        log_config=None,  # its messages go through ours, which hides secrets
+        access_log=False,
+        forwarded_allow_ips=[str(network) for network in site.settings.trusted_proxies],
+        timeout_graceful_shutdown=5,
+    )
+    return uvicorn.Server(config)

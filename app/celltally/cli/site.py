@@ -1,12 +1,12 @@
 """Opening the data folder, and waiting for jobs, as every command does it."""
 
-import logging
 import sys
 import time
 
 import click
 from pydantic import ValidationError
 
+from celltally.cli.logs import start_logging
 from celltally.db.tables import Job
 from celltally.errors import CelltallyError, InputError
 from celltally.services.installation import Installation, open_installation
@@ -21,12 +21,13 @@ def open_site() -> Installation:
 
 def read_settings() -> Settings:
     context = click.get_current_context()
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     try:
         return Settings(data=context.obj) if context.obj else Settings()
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"CELLTALLY_{str(first['loc'][0]).upper()}: {first['msg']}.") from error
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"CELLTALLY_{str(first['loc'][0]).upper()}: {cause}.") from error
 
 
 def wait_for(site: Installation, job_id: int | None, pretrained: bool = True) -> None:

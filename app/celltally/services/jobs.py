@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import func, select
+from sqlalchemy import Row, case, func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project
@@ -50,6 +50,14 @@ def list_jobs(session: Session, project: Project, limit: int = 50) -> Sequence[J
     """Those that are waiting or running first, then the newest."""
     query = select(Job).filter_by(project_id=project.id).limit(limit)
     return session.scalars(query.order_by(Job.state.in_(OPEN).desc(), Job.id.desc())).all()
+
+
+def list_all_jobs(session: Session, limit: int = 100) -> Sequence[Row[Job, Project]]:
+    """Of every project: running ones first, then waiting ones, then the newest."""
+    urgency = case({"running": 0, "waiting": 1}, value=Job.state, else_=2)
+    query = select(Job, Project).join(Project, Project.id == Job.project_id)
+    query = query.where(Project.deleted_at.is_(None)).order_by(urgency, Job.id.desc())
+    return session.execute(query.limit(limit)).all()
 
 
 def get_job(session: Session, project: Project, job_id: int) -> Job:

@@ -9,6 +9,7 @@ from celltally.resources import STATIC
 from celltally.services.installation import Installation
 from celltally.web import api, pages
 from celltally.web.failures import handle_failures
+from celltally.web.logs import RequestLog
 from celltally.web.security import Guard
 
 
@@ -24,6 +25,7 @@ def create_app(site: Installation) -> FastAPI:
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC), name="static")
-    app.add_middleware(Guard, allowed_hosts=site.settings.allowed_hosts)
+    app.add_middleware(Guard, allowed_hosts=site.settings.host_names)
+    app.add_middleware(RequestLog)
     handle_failures(app)
     return app

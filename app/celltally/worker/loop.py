@@ -4,11 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import suppress
 from functools import partial
 from typing import Self
 
+from celltally.compute.remote import ClusterError
 from celltally.db.tables import Job
 from celltally.db.trouble import trouble
 from celltally.errors import CelltallyError
@@ -16,6 +17,7 @@ from celltally.services.installation import Installation
 from celltally.services.jobs import LANES
 from celltally.storage.links import decoding_in
 from celltally.worker import ledger
+from celltally.worker.cluster import Cluster
 from celltally.worker.describing import run_describing
 from celltally.worker.freezing import run_freezing
 from celltally.worker.importing import run_import
@@ -52,8 +54,8 @@ class Worker:
         # Training has a process to itself and goes first, because people wait for its queue. The
         # pretrained view's tasks are long, so they get what is left. A command waits for it all.
         niceness, workers = (4 if project_id is None else 0), site.settings.workers
-        self._training, self._bulk = Processes(1), Processes(workers, niceness)
-        self._spare = Processes(workers, 2 * niceness)
+        self._training, self._bulk = Processes(1), _executor(site, niceness)
+        self._spare = _executor(site, 2 * niceness)
         self._pictures = Processes(workers)  # for images that are read in place
         self._decoding = decoding_in(self._pictures)
         executors = {"train": self._training, "describe": self._spare, "snapshot": self._spare}
@@ -99,7 +101,7 @@ class Worker:
             for lane in session.connection().scalars(ledger.STIRRING, {"now": time.time()}):
                 self._called[lane].set()
 
-    def _work(self, lane: str, executor: Processes) -> None:
+    def _work(self, lane: str, executor: Executor) -> None:
         self._called[lane].wait()
         self._called[lane].clear()
         while not self._stopping.is_set() and (job := self._claim(lane)):
@@ -127,18 +129,32 @@ class Worker:
                 runs[claim].stopped.set()
 
 
+def _executor(site: Installation, niceness: int) -> Executor:
+    if address := site.settings.dask_scheduler:
+        return Cluster(address, site.folder, priority=-niceness)
+    return Processes(site.settings.workers, niceness)
+
+
 def attempt(run: Run) -> None:
     """Run a claimed job, and record why if it does not finish."""
     outcome: Callable[[Job], None]
+    job, began = f"Job {run.job.id} ({run.job.kind}, project {run.job.project_id})", time.time()
+    log.info("%s began.", job)
     try:
         HANDLERS[run.job.kind](run)
+        log.info("%s was done in %.1f s.", job, time.time() - began)
         return
     except StoppedError:
+        log.info("%s was stopped.", job)
         outcome = ledger.give_back
     except CelltallyError as error:  # the input is at fault: another try would end the same way
+        log.info("%s was refused: %r", job, str(error))
         outcome = partial(ledger.end, state="failed", error=str(error))
+    except ClusterError as error:
+        log.error("%s failed. %s", job, error)
+        outcome = partial(ledger.fail, error=str(error))
     except Exception as error:
-        log.exception("Job %d (%s) failed.", run.job.id, run.job.kind)
+        log.exception("%s failed.", job)
         cause = trouble(error)
         outcome = partial(ledger.postpone if cause else ledger.fail, error=cause or _explain(error))
     with suppress(StoppedError), run.write() as session:

@@ -11,14 +11,10 @@ from multiprocessing.connection import Connection
 from queue import LifoQueue
 from typing import ParamSpec, TypeVar
 
-from threadpoolctl import threadpool_limits
+from celltally.compute.threads import use_one_thread
 
 P = ParamSpec("P")
 R = TypeVar("R")
-THREAD_COUNTS = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-    *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
-)
 
 
 class Processes(Executor):
@@ -61,8 +57,7 @@ class Processes(Executor):
 
 def _prepare(lifeline: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    os.environ.update(dict.fromkeys(THREAD_COUNTS, "1"))
-    threadpool_limits(1)  # for libraries that the parent's main module has loaded here already
+    use_one_thread()
     if hasattr(os, "nice"):
         os.nice(niceness)
     threading.Thread(target=_exit_when_closed, args=(lifeline,), daemon=True).start()

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Job, Project
 from celltally.services.installation import Installation
 from celltally.worker import ledger
+from celltally.worker.cluster import Cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -94,7 +95,7 @@ class Run:
         try:
             for item in items:
                 pending.append((item, self._executor.submit(task, item)))
-                if len(pending) >= 2 * self.site.settings.workers:
+                while len(pending) >= 2 * self._slots():
                     yield pending.popleft()
             while pending:
                 yield pending.popleft()
@@ -102,8 +103,13 @@ class Run:
             for _, future in pending:
                 future.cancel()
 
+    def _slots(self) -> int:
+        remote = self._executor.slots() if isinstance(self._executor, Cluster) else 0
+        return max(remote, self.site.settings.workers)
+
     def _result(self, future: Future[R]) -> R:
         while not self.stopped.is_set():
             if wait([future], timeout=0.1).done:
                 return future.result()
+        future.cancel()
         raise StoppedError

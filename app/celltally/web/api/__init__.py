@@ -1,7 +1,9 @@
 """The REST API."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 
+from celltally.services.health import ailment
+from celltally.web.access import Reader, Site
 from celltally.web.api import (
     agreement,
     deleting,
@@ -32,9 +34,11 @@ from celltally.web.api.bodies import Failure
 router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Failure}})
 
 
-@router.get("/health", tags=["server"])
-async def health() -> dict[str, str]:
-    """Needs no token."""
+@router.get("/health", tags=["server"], responses={503: {"model": Failure}})
+def health(session: Reader, site: Site) -> dict[str, str]:
+    """Whether the database answers, and the data folder is there and has room. Needs no token."""
+    if found := ailment(session, site.folder):
+        raise HTTPException(503, found)
     return {"status": "ok"}
 
 

@@ -22,6 +22,7 @@ from celltally.web.pages import (
     queue,
     rechecking,
     reviews,
+    server,
     settings,
     stages,
     subclasses,
@@ -33,7 +34,7 @@ from celltally.web.pages.rendering import error_page
 __all__ = ["error_page", "router"]
 
 router = APIRouter(include_in_schema=False)
-for module in (accounts, links, tokens, administration):
+for module in (accounts, links, tokens, administration, server):
     router.include_router(module.router)
 router.include_router(projects.router)
 router.include_router(deleting.router)
