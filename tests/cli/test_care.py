@@ -294,6 +294,16 @@ def test_data_from_a_newer_version_is_refused_untouched(worked, tmp_path):
     assert (contents(worked.data), all_rows(worked)) == before
 
 
+@pytest.mark.skipif(ON_POSTGRES, reason="only SQLite leaves a log in the folder")
+def test_so_is_that_of_a_newer_version_which_was_killed(worked, new):
+    with closing(sqlite3.connect(worked.data / "celltally.sqlite")) as connection:
+        connection.executescript("UPDATE alembic_version SET version_num = '9999_later'")
+        before = contents(shutil.copytree(worked.data, new.data))
+    assert before[new.data / "celltally.sqlite-wal"]
+    assert "newer celltally" in celltally(new, "token", fails=True)
+    assert contents(new.data) == before
+
+
 def test_the_database_is_copied_before_it_is_upgraded(worked, backup, new, tmp_path, monkeypatch):
     present, before = revisions.known()[-1], all_rows(worked)
     later = shutil.copytree(revisions.MIGRATIONS, tmp_path / "migrations")

@@ -2,12 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, MetaData, NullPool, create_engine, event, select, text
+from sqlalchemy.exc import DatabaseError, OperationalError
 
 from celltally.db import postgres, revisions
+from celltally.errors import CelltallyError
 
 ROWS_AT_ONCE = 2_000
 _COUNTERS = text(
@@ -33,8 +35,13 @@ def reading(place: Path | str) -> Iterator[Connection]:
 
 
 def revision_at(place: Path | str) -> str | None:
-    if isinstance(place, Path) and not place.exists():
-        return None
+    if isinstance(place, Path):
+        if not place.exists():
+            return None
+        if place.with_name(f"{place.name}-shm").exists():  # any other reader would rewrite it
+            untouching = _plain(place, "mode=ro&readonly_shm=1")
+            with suppress(OperationalError), untouching.connect() as connection:
+                return revisions.current(connection)
     with reading(place) as connection:
         return revisions.current(connection)
 
@@ -42,15 +49,26 @@ def revision_at(place: Path | str) -> str | None:
 def dump(source: Connection, file: Path) -> None:
     """What `source` sees, in whichever version's schema it is."""
     revision = revisions.current(source)  # reading also fixes the moment
-    if source.dialect.name == "sqlite":
-        with closing(sqlite3.connect(file)) as target:
-            target.execute("PRAGMA locking_mode = EXCLUSIVE")  # so a network drive will do
-            source.connection.backup(target)
-            target.execute("PRAGMA journal_mode = DELETE")
-    else:
-        with _plain(file, "mode=rwc").begin() as connection:
-            revisions.upgrade(connection, revision or "base")
-            _copy_from_postgres(source, connection)
+    try:
+        if source.dialect.name == "sqlite":
+            _copy_pages(source, file)
+        else:
+            with _plain(file, "mode=rwc").begin() as connection:
+                revisions.upgrade(connection, revision or "base")
+                _copy_from_postgres(source, connection)
+    except (sqlite3.Error, DatabaseError) as error:  # such as a full disk
+        raise CelltallyError(f"The database could not be copied: {cause_of(error)}.") from error
+
+
+def cause_of(error: Exception) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]
+
+
+def _copy_pages(source: Connection, file: Path) -> None:
+    with closing(sqlite3.connect(file)) as target:
+        target.execute("PRAGMA locking_mode = EXCLUSIVE")  # so that it needs no shared memory
+        source.connection.backup(target)
+        target.execute("PRAGMA journal_mode = DELETE")
 
 
 def _copy_from_postgres(source: Connection, target: Connection) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import DatabaseError
 
 from celltally.db import integrity, revisions
-from celltally.db.dumping import reading
+from celltally.db.dumping import cause_of, reading
 from celltally.db.tables import Identity, Image
 from celltally.errors import ConflictError, InputError
 from celltally.services.entries import named_entries
@@ -50,7 +50,7 @@ def faults(settings: Settings) -> Iterator[str]:
     try:
         yield from _faults(folder, place)
     except DatabaseError as error:
-        yield f"The database cannot be read: {str(error.orig).partition(chr(10))[0]}"
+        yield f"The database cannot be read: {cause_of(error)}."
 
 
 def _faults(folder: DataFolder, place: Path | str) -> Iterator[str]:
