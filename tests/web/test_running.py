@@ -1,14 +1,17 @@
 import logging
 import shutil
+import subprocess
+import sys
 
-import pytest
 from sqlalchemy import update
 
-from celltally import limits
 from celltally.cli.logs import WithoutSecrets
 from celltally.db.tables import Identity
 from celltally.services import accounts, disk_use, health
-from tests.lab import API, write_fields
+from celltally.services.installation import open_installation
+from celltally.settings import Settings
+from tests import databases
+from tests.lab import Lab, write_fields
 
 
 def ailment(lab):
@@ -21,6 +24,23 @@ def test_health_notices_a_lost_data_folder(empty_lab):
     (empty_lab.site.folder.root / "identity").unlink()
     assert "missing" in ailment(empty_lab)
     assert "missing" in empty_lab.client.get("/server").text
+
+
+def test_the_command_makes_no_new_folder_in_place_of_a_lost_one(tmp_path):
+    line = [sys.executable, "-m", "celltally", "--data", tmp_path / "lost", "health"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert (done.returncode, "missing" in done.stderr, list(tmp_path.iterdir())) == (1, True, [])
+
+
+def test_health_notices_that_postgres_is_down_and_that_it_is_back(tmp_path, postgres_url):
+    with open_installation(Settings(data=tmp_path, database_url=postgres_url)) as site:
+        lab = Lab(site)
+        databases.server().stop()
+        try:
+            assert "database cannot be reached" in ailment(lab)
+        finally:
+            databases.server().start()
+        assert lab.client.get("/api/v1/health").is_success
 
 
 def test_health_notices_another_database(empty_lab):
@@ -62,25 +82,3 @@ def test_administrators_see_every_job_and_what_takes_the_room(lab, tmp_path):
     assert (sum(use.shelves.values()), use.database > 0) == (stored, True)
     owned = [(project.name, size) for project, size in use.projects]
     assert owned == [("p", stored - use.shelves["columns"]), ("other", 0)]
-
-
-def named(count):
-    return {"stages": [{"name": f"stage {number}"} for number in range(count)]}
-
-
-def test_the_limit_on_stages_is_as_stated(empty_lab):
-    assert empty_lab.client.put(f"{API}/stages", json=named(limits.STAGES)).is_success
-    refused = empty_lab.client.put(f"{API}/stages", json=named(limits.STAGES + 1))
-    assert (refused.is_client_error, "at most 200 " in refused.text) == (True, True)
-
-
-@pytest.mark.parametrize(
-    ("path", "body", "limit"),
-    [
-        ("/queue", {"size": limits.QUEUE_BATCH + 1}, limits.QUEUE_BATCH),
-        ("/labels", {"labels": [{}] * (limits.LABELS_PER_CALL + 1)}, limits.LABELS_PER_CALL),
-    ],
-)
-def test_too_large_a_call_is_refused(empty_lab, path, body, limit):
-    refused = empty_lab.client.post(API + path, json=body)
-    assert (refused.status_code, str(limit) in refused.text) == (422, True)

@@ -19,16 +19,16 @@ def newest_job(lab):
 def test_a_job_fails_after_three_tries_and_can_be_retried(lab, monkeypatch):
     tries = []
 
-    def full_disk(run):
+    def bad_disk(run):
         tries.append(run)
-        raise OSError(28, "No space left on device")
+        raise OSError(5, "Input/output error")
 
     with monkeypatch.context() as patch:
-        patch.setitem(loop.HANDLERS, "train", full_disk)
+        patch.setitem(loop.HANDLERS, "train", bad_disk)
         lab.post("/train")
         lab.work()
     job = newest_job(lab)
-    assert (len(tries), job["state"], "No space left" in job["error"]) == (3, "failed", True)
+    assert (len(tries), job["state"], "Input/output" in job["error"]) == (3, "failed", True)
     lab.post(f"/jobs/{job['id']}/retry")
     lab.work()
     assert (newest_job(lab)["state"], newest_job(lab)["error"]) == ("done", None)

@@ -78,9 +78,12 @@ def worker() -> None:
 @click.command()
 def health() -> None:
     """Fail unless the database answers, and the data folder is there and has room."""
-    from celltally.cli.site import open_site
-    from celltally.services.health import ailment
+    from celltally.cli.site import open_site, read_settings
+    from celltally.services.health import MISSING, ailment
+    from celltally.storage.folder import DataFolder
 
+    if not DataFolder(read_settings().data.expanduser()).identity():  # opening would make one
+        raise CelltallyError(MISSING)
     site = open_site()
     with site.database.read() as session:
         if found := ailment(session, site.folder):

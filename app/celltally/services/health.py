@@ -10,6 +10,7 @@ from celltally.db.tables import Identity
 from celltally.storage.folder import DataFolder
 
 LEAST_FREE_BYTES = 64 * 2**20
+MISSING = "The data folder is missing, or is not this database's."
 
 
 def ailment(session: Session, folder: DataFolder) -> str | None:
@@ -21,4 +22,4 @@ def ailment(session: Session, folder: DataFolder) -> str | None:
                 return "The data folder cannot be written to."
             full = shutil.disk_usage(folder.root).free < LEAST_FREE_BYTES
             return "The data folder's disk is full, or nearly." if full else None
-    return "The data folder is missing, or is not this database's."
+    return MISSING

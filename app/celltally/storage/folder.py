@@ -85,7 +85,7 @@ class DataFolder:
 
     def sizes(self, shelf: Shelf) -> dict[str, int]:
         """The bytes of each entry."""
-        return {path.name: _size(path) for path in (self.root / shelf).iterdir()}
+        return {path.name: _size(path) for path in (self.root / shelf).glob("*")}
 
     def sync(self) -> None:
         for shelf in get_args(Shelf):
