@@ -20,6 +20,7 @@ from celltally.settings import Settings
 from celltally.storage import copies
 from celltally.worker import sweeping
 from tests.databases import ON_POSTGRES, copy_installation, settings_for
+from tests.frozen.make import without_figures
 from tests.lab import Lab, write_fields
 
 
@@ -61,7 +62,8 @@ def worked_folder(imported_folder, tmp_path_factory):
         lab.label(lab.take(30))
         lab.work()
         lab.post("/snapshots", name="first")
-        lab.work()
+        with without_figures():
+            lab.work()
         lab.call("PUT", f"/imports/{lab.post('/imports')['id']}/files?name=a.tif", content=b"12345")
     return data
 

@@ -44,17 +44,18 @@ def furnish(lab):
     lab.label([cell for index, cell in enumerate(cells) if index % 3], true_stage)
     lab.work()
     lab.post("/snapshots", name="first")
-    with patch.object(snapshots, "files", without_figures(snapshots.files)):
+    with without_figures():
         lab.work()
 
 
-def without_figures(files):
-    """They would be a megabyte, and are only ever handed out as they are."""
-    return lambda results: [
-        (name, pieces)
-        for name, pieces in files(results)
-        if not name.endswith((".png", ".svg", ".html"))
-    ]
+def without_figures():
+    """In snapshots. They take seconds and a megabyte, and are only handed out as they are."""
+    files = snapshots.files
+
+    def tables(results):
+        return [each for each in files(results) if not each[0].endswith((".png", ".svg", ".html"))]
+
+    return patch.object(snapshots, "files", tables)
 
 
 def main():
