@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import islice
@@ -119,8 +120,11 @@ class Lab:
 
     def work(self, *lanes):
         """Run the jobs of these lanes, or of all, until none is left."""
+        tries = Counter()
         with ThreadPoolExecutor(1) as executor:
             while job := next(filter(None, map(self.claim, lanes or jobs.LANES.values())), None):
+                tries[job.id] += 1
+                assert tries[job.id] < 10, job.error
                 attempt(Run(self.site, job, executor))
 
 

@@ -81,7 +81,7 @@ def _images(results: Results) -> Iterator[str]:
     tabular = results.project.from_tables
     subject = "Measurements from a table were" if tabular else _were(len(rows), kind)
     yield f"{subject} analysed with celltally {version('celltally')}."
-    ways = Counter(methods[set_id] if origin == "found" else origin for origin, set_id in rows)
+    ways = Counter(methods.get(set_id) if origin == "found" else origin for origin, set_id in rows)
     told = [
         f"{text} ({counted(ways[way], 'image')})" for way, text in OUTLINES.items() if ways[way]
     ]
