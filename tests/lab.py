@@ -115,7 +115,7 @@ class Lab:
 
     def claim(self, lane):
         with self.site.database.write() as session:
-            session.execute(update(Job).values(not_before=0))
+            session.execute(update(Job).filter_by(state="waiting").values(not_before=0))
             return ledger.claim(session, lane, None)
 
     def work(self, *lanes):

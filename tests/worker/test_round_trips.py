@@ -2,7 +2,6 @@
 
 import io
 import json
-from shutil import copytree
 from zipfile import ZipFile
 
 import numpy as np
@@ -13,7 +12,7 @@ from roifile import ImagejRoi
 from skimage.draw import polygon2mask
 
 from celltally.services.installation import open_installation
-from tests.databases import settings_for
+from tests.databases import copy_installation, settings_for
 from tests.lab import API, Lab, fields, rows, squares, write_image, write_mask
 
 TOP, MIDDLE = "=cycle: 1/2", "con"
@@ -31,7 +30,7 @@ def odd_shapes():
 
 
 def new_lab(folder, source=None):
-    data = copytree(source, folder) if source else folder
+    data = copy_installation(source, folder) if source else folder
     with open_installation(settings_for(data)) as site:
         yield Lab(site)
 
