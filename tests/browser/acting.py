@@ -65,6 +65,7 @@ def read_csv(data):
 
 
 def press(page, *keys):
+    page.wait_for_load_state()  # a page shows before its scripts listen
     for key in keys:
         page.keyboard.press(key)
 

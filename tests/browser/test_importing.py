@@ -117,11 +117,13 @@ def test_a_folder_read_in_place_is_missed_and_relinked(page, empty_project, plat
     folder = shutil.copytree(plate, plate.with_name("in place"))
     page.get_by_label("folder on the server").fill(folder.name)
     page.get_by_label("Read it where it is").check()
+    page.route("**/picture.png*", lambda route: route.continue_())  # so the browser keeps none
     run_import(page)
+    thumbnail = page.locator("#thumbnails img").first
+    expect(thumbnail).to_have_js_property("naturalWidth", 384)
     folder.rename(plate.with_name("archive"))
     page.reload()
     expect(page.locator("#relink")).to_contain_text("The files of 3 images are missing")
-    thumbnail = page.locator("#thumbnails img").first
     expect(thumbnail).to_have_js_property("naturalWidth", 192)  # the picture that says so
     page.get_by_label("holds the originals now").fill("archive")
     click(page, "Relink")
