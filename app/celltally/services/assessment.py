@@ -9,7 +9,6 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Image, Job, Model, Project
-from celltally.errors import NotFoundError
 from celltally.learning.learners import ViewScore
 from celltally.learning.stage_tree import StageTree
 from celltally.services import advice, audits, models, stages
@@ -65,10 +64,8 @@ class Assessment:
 
 
 def held_out_of(session: Session, folder: DataFolder, project: Project) -> tuple[Model, HeldOut]:
-    model = models.published(session, project)
-    if model is None or model.key is None:
-        raise NotFoundError("There is no model yet. Label cells of at least two stages.")
-    return model, load_held_out(folder, model.key).fine
+    model, key = models.need_published(session, project)
+    return model, load_held_out(folder, key).fine
 
 
 def assess(session: Session, folder: DataFolder, project: Project, pretrained: bool) -> Assessment:

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, ImageSet, Project, StageChange
-from celltally.errors import ConflictError, InputError, NotFoundError
+from celltally.errors import ConflictError, InputError
 from celltally.formats.model_file import Manifest, SavedSet, SavedStage, model_pieces
 from celltally.imaging.segmentation.choices import Choices
 from celltally.services import jobs, models, projects, stages
@@ -23,10 +23,8 @@ OTHER_KIND = "A model of images does not fit a feature table, or the other way r
 
 def model_file(session: Session, folder: DataFolder, project: Project) -> Iterator[bytes]:
     """Of the model behind the counts."""
-    model = models.published(session, project)
-    if model is None or model.key is None:
-        raise NotFoundError("There is no model yet. Label cells of at least two stages.")
-    training, listed = load_training(folder, model.key), stages.list_stages(session, project)
+    model, key = models.need_published(session, project)
+    training, listed = load_training(folder, key), stages.list_stages(session, project)
     names: dict[int | None, str] = {stage.id: stage.name for stage in listed}
     ours = in_project(project)
     sets = select(ImageSet).where(ImageSet.id.in_(select(Image.set_id).where(ours)))

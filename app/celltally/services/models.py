@@ -22,6 +22,14 @@ def published(session: Session, project: Project) -> Model | None:
     return session.get(Model, project.model_id) if project.model_id else None
 
 
+def need_published(session: Session, project: Project) -> tuple[Model, str]:
+    """With the key of its training rows."""
+    model = published(session, project)
+    if model is None or model.key is None:
+        raise NotFoundError("There is no model yet. Label cells of at least two stages.")
+    return model, model.key
+
+
 def newest(session: Session, project: Project) -> Model | None:
     """The one that the queue comes from."""
     model = session.scalar(_versions(project).limit(1))

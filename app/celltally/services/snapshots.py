@@ -10,7 +10,16 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Job, Project, Snapshot, SnapshotBlock
 from celltally.errors import ConflictError, NotFoundError
 from celltally.formats import parquet
-from celltally.services import cell_tables, exports, images, jobs, methods, projects, timeline
+from celltally.services import (
+    cell_tables,
+    exports,
+    images,
+    jobs,
+    methods,
+    models,
+    projects,
+    timeline,
+)
 from celltally.services.exports import Export
 from celltally.services.lookup import owned
 from celltally.services.names import clean_name, folded
@@ -86,8 +95,8 @@ def download(
         timeline.check(session, project, export.time)
         summed = timeline.Span.EVERY if export.what == "counts" else None
         results = Results(session, folder, project, time=export.time or summed)
-        if export.what == "model" and not results.model:
-            raise NotFoundError("There is no model yet. Label cells of at least two stages.")
+        if export.what == "model":  # before the answer begins
+            models.need_published(session, project)
         export = export.among(results.stage_names)
         name, pieces = f"{project.name}-{export.file_name}", exports.content(results, export)
         is_folder = export.what in exports.FOLDERS
