@@ -2,13 +2,12 @@
 
 Rounds of import, labelling, training and export go to a server and a worker, and then to an
 installation that nobody disturbs. With CELLTALLY_TEST_DATABASE=postgres, both are on Postgres.
+A kill ends the server, the worker, or all the processes that run the worker's tasks.
 """
 
 import argparse
 import io
-import os
 import random
-import subprocess
 import sys
 import threading
 import time
@@ -26,61 +25,29 @@ import tifffile
 from sqlalchemy import func, select
 from threadpoolctl import threadpool_limits
 
+from benchmarks.children import Child, Tasks
 from celltally.db.tables import Job, Label
 from celltally.imaging.simulation import STAGES, SimulatedField, simulated_plate
 from celltally.services.checking import faults
 from celltally.services.installation import Installation, open_installation
 from celltally.services.jobs import OPEN
-from tests.databases import environment_for, settings_for
+from celltally.worker.loop import DIED
+from tests.databases import settings_for
 from tests.frozen.make import without_figures
 from tests.lab import API, Lab, rows
 
 FIELDS, CALLS = 3, 10  # to a round: images, and calls that save labels
 # Who may be killed, and after at most how many of its steps: calls, or changes of a running job.
 TARGETS = {
-    "import": (("server", FIELDS + 2), ("worker", 6)),
+    "import": (("server", FIELDS + 2), ("worker", 6), ("tasks", 5)),
     "labelling": (("server", CALLS),),
-    "training": (("worker", 4),),
+    "training": (("worker", 4), ("tasks", 4)),
     "export": (("server", 4), ("worker", 12)),
 }
-LATEST_SECONDS = {"server": 0.02, "worker": 0.08}  # after that step
+LATEST_SECONDS = {"server": 0.02, "worker": 0.08, "tasks": 0.08}  # after that step
 PATIENCE_SECONDS = 300
 # Postgres does not give the ids of a transaction that was cut off again.
 INCIDENTAL = ("cell",)
-
-
-class Child:
-    """A celltally process of our own, which is started again when it has been killed."""
-
-    def __init__(self, data: Path, *words: str) -> None:
-        self._line = [sys.executable, "-m", "celltally", *words]
-        self._env = {k: v for k, v in os.environ.items() if not k.startswith("CELLTALLY_")}
-        self._env |= environment_for(data) | {"CELLTALLY_WORKERS": "1"}
-        self._env |= {"CELLTALLY_PRETRAINED": "off"}
-        self._log = data.with_name(f"{words[0]}.log")
-        self.up = threading.Event()
-        self._start()
-
-    def kill_and_start(self) -> None:
-        self.up.clear()
-        self.close()
-        self._start()
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._process.stdout.close()
-
-    def _start(self) -> None:
-        with self._log.open("a") as log:
-            self._process = subprocess.Popen(
-                self._line, stdout=subprocess.PIPE, stderr=log, text=True, env=self._env
-            )
-        ready = (said for said in self._process.stdout if said.startswith(("Open ", "Waiting ")))
-        said = next(ready, None)
-        assert said, self._log.read_text()
-        self.link = said.split()[1]
-        self.up.set()
 
 
 class Undisturbed:
@@ -95,8 +62,9 @@ class Undisturbed:
 class Disturbed:
     """A client that sends a call again when its answer was lost, and kills once in each phase."""
 
-    def __init__(self, lab: Lab, children: dict[str, Child], kills: int, seed: int) -> None:
-        self._site, self._children, self._random = lab.site, children, random.Random(seed)
+    def __init__(self, lab: Lab, server: Child, worker: Child, kills: int, seed: int) -> None:
+        self._site, self._random = lab.site, random.Random(seed)
+        self._children = {"server": server, "worker": worker, "tasks": Tasks(server, worker)}
         self._client = httpx2.Client(headers=lab.client.headers, timeout=60, trust_env=False)
         self.close, self._wanted = self._client.close, kills
         self._victim, self._steps, self._killer = "", 0, None
@@ -140,23 +108,23 @@ class Disturbed:
 
     def settle(self) -> None:
         claims, running = set(), select(Job.id, Job.claim).filter_by(state="running")
-        for _ in _job_changes(self._site):
+        for _ in _job_changes(self._site, excused=DIED if self._victim == "tasks" else None):
             with self._site.database.read() as session:
                 now = session.execute(running).all()
             if now:
                 claims.update(now)
-                self._step("worker")
+                self._step("worker", "tasks")
         self.jobs_cut_off += len(claims) - len(dict(claims))
 
-    def _step(self, who: str) -> None:
-        if who == self._victim:
+    def _step(self, *whose: str) -> None:
+        if self._victim in whose:
             self._steps -= 1
             if self._steps == 0:
                 self._killer.start()
 
 
-def _job_changes(site: Installation) -> Iterator[None]:
-    """Until no job is open. None may fail, even once."""
+def _job_changes(site: Installation, excused: str | None) -> Iterator[None]:
+    """Until no job is open. None may meet another error than the excused one, even once."""
     query = select(Job.id, Job.state, Job.claim, Job.step, Job.done, Job.error).order_by(Job.id)
     seen, revision, deadline = None, None, time.monotonic() + PATIENCE_SECONDS
     while seen != []:
@@ -165,7 +133,7 @@ def _job_changes(site: Installation) -> Iterator[None]:
         if revision != (revision := site.database.revision()):
             with site.database.read() as session:
                 jobs = session.execute(query.where(Job.state != "done")).all()
-            assert all(job.state in OPEN and not job.error for job in jobs), jobs
+            assert all(job.state in OPEN and job.error in (None, excused) for job in jobs), jobs
             if seen != (seen := jobs):
                 yield
 
@@ -245,7 +213,7 @@ def disturbed_run(data: Path, kills: int, seed: int) -> tuple[Work, Disturbed]:
         open_installation(settings_for(data)) as site,
         closing(Child(data, "serve", "--port", "0", "--no-browser", "--no-jobs")) as server,
         closing(Child(data, "worker")) as worker,
-        closing(Disturbed(Lab(site), {"server": server, "worker": worker}, kills, seed)) as desk,
+        closing(Disturbed(Lab(site), server, worker, kills, seed)) as desk,
     ):
         work = Work(desk, seed)
         while not desk.done:

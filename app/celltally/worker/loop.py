@@ -40,6 +40,7 @@ HANDLERS: dict[str, Callable[[Run], None]] = {
 }
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 60
+DIED = "The worker process died. The computer may have run out of memory."
 
 log = logging.getLogger(__name__)
 
@@ -163,7 +164,7 @@ def attempt(run: Run) -> None:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, BrokenExecutor | MemoryError):
-        return "The worker process died. The computer may have run out of memory."
+        return DIED
     if isinstance(error, OSError) and error.strerror:
         return f"A file could not be read or written: {error.strerror}."
     first_line = str(error).partition("\n")[0]
