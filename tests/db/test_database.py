@@ -1,9 +1,10 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import select, text
+from sqlalchemy import BigInteger, Boolean, Double, String, select, text
 from sqlalchemy.exc import DBAPIError
 
+from celltally.db.bulk import sent_rows
 from celltally.db.migrate import migrate
 from celltally.db.tables import Base, Project
 from celltally.errors import ConflictError
@@ -31,3 +32,19 @@ def test_a_reader_sees_one_state_and_cannot_write(empty_lab):
         assert reader.scalars(select(Project.name)).all() == ["p"]
         with pytest.raises(DBAPIError, match=r"read-?only"):
             reader.execute(text("DELETE FROM projects"))
+
+
+def test_a_write_waits_for_the_disk_also_after_one_that_did_not(empty_lab):
+    database, settings = empty_lab.site.database, []
+    ask = text("PRAGMA synchronous" if database.file else "SHOW synchronous_commit")
+    for options in ({}, {"durable": False}, {}):
+        with database.write(**options) as session:
+            settings.append(session.scalar(ask))
+    assert settings == ([2, 1, 2] if database.file else ["on", "off", "on"])
+
+
+def test_rows_sent_as_one_value_arrive_as_they_were(empty_lab):
+    rows = [(2**40, 2047.0625, 'a "µ" \\ \' %s', True), (-1, 1e-7, "null", False), (None,) * 4]
+    sent = sent_rows(whole=BigInteger, real=Double, words=String, flag=Boolean)
+    with empty_lab.site.database.read() as session:
+        assert session.execute(select(sent), {"rows": rows}).all() == rows

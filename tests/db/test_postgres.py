@@ -1,6 +1,8 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import httpx2
 import pytest
 from sqlalchemy import select, text, update
 
@@ -96,3 +98,13 @@ def test_a_full_database_refuses_labels_whole_until_there_is_room(tmp_path):
             answer = lab.client.post(f"{API}/labels", json={"labels": labels})
             assert (answer.status_code, lab.get()["labels"]) == (status, saved)
             assert ("disk is full" in answer.text) == (not saved)
+
+
+def test_more_calls_at_once_than_postgres_has_connections_wait_their_turn(on_postgres):
+    async def call_at_once(lab):
+        options = {"base_url": "http://localhost", "headers": lab.client.headers}
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(lab.app), **options) as client:
+            return await asyncio.gather(*(client.get(f"{API}/jobs") for _ in range(150)))
+
+    with open_installation(on_postgres) as site:
+        assert {answer.status_code for answer in asyncio.run(call_at_once(Lab(site)))} == {200}

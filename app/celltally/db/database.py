@@ -18,10 +18,12 @@ class Database:
 
     def __init__(self, place: Path | str) -> None:
         self.file = place if isinstance(place, Path) else None
+        self.most_readers = sqlite.READERS if self.file else postgres.READERS
         self._thread_lock = threading.Lock()
         self._reader, self._writer = (
             sqlite.engines(place) if isinstance(place, Path) else postgres.engines(place)
         )
+        self._hasty = self._writer.execution_options(hasty=True)
         self._process_lock = self.file and FileLock(
             self.file.with_suffix(".lock"), thread_local=False
         )
@@ -33,17 +35,19 @@ class Database:
         return Session(self._reader)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self, *, durable: bool = True) -> Iterator[Session]:
         """A transaction that commits on leaving. Keep file, image and password work out of it.
 
         There is one writer at a time, across processes and machines, so no service has to think
         of races. SQLite's own busy handler starves writers, and before 3.51.3 a checkpoint that
         races another writer can lose a commit.
+
+        One that is not `durable` does not wait for the disk, so a power cut may undo it.
         """
         with (
             self._thread_lock,
             self._among_processes(),
-            Session(self._writer, expire_on_commit=False) as session,
+            Session(self._writer if durable else self._hasty, expire_on_commit=False) as session,
             session.begin(),
         ):
             yield session

@@ -7,6 +7,7 @@ from sqlalchemy.exc import ArgumentError
 
 from celltally.errors import InputError
 
+READERS = 30  # of one process; Postgres allows 100 connections by default
 WRITE_LOCK = 0x63656C6C  # "cell"
 # A writer whose machine has vanished must not hold the lock for ever.
 LOST_WRITER = (
@@ -17,12 +18,14 @@ NOT_A_URL = "CELLTALLY_DATABASE_URL must look like postgresql://user:password@ho
 
 def engines(address: str) -> tuple[Engine, Engine]:
     """For reading, and for writing."""
-    reader = _engine(address, 20, isolation_level="REPEATABLE READ", postgresql_readonly=True)
+    reader = _engine(address, READERS, isolation_level="REPEATABLE READ", postgresql_readonly=True)
     writer = _engine(address, 1, isolation_level="READ COMMITTED")
 
     @event.listens_for(writer, "begin")
     def wait_for_turn(connection: Connection) -> None:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+        hasty = connection.get_execution_options().get("hasty")
+        haste = ", set_config('synchronous_commit', 'off', true)" if hasty else ""
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITE_LOCK}){haste}")
 
     return reader, writer
 

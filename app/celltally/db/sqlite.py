@@ -6,13 +6,25 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
+READERS = 200  # each holds three open files
+
 
 def engines(file: Path) -> tuple[Engine, Engine]:
     """For reading, and for writing."""
-    return (
-        _engine(file, "BEGIN", "PRAGMA query_only = ON"),
-        _engine(file, "BEGIN IMMEDIATE", "PRAGMA journal_mode = WAL"),
-    )
+    reader = _engine(file, 20, "PRAGMA query_only = ON")
+    writer = _engine(file, 1, "PRAGMA journal_mode = WAL")
+
+    @event.listens_for(reader, "begin")
+    def begin_reading(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    @event.listens_for(writer, "begin")
+    def begin_writing(connection: Connection) -> None:
+        hasty = connection.get_execution_options().get("hasty")
+        connection.exec_driver_sql(f"PRAGMA synchronous = {'NORMAL' if hasty else 'FULL'}")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    return reader, writer
 
 
 def is_in_use(file: Path) -> bool:
@@ -25,18 +37,14 @@ def is_in_use(file: Path) -> bool:
     return False
 
 
-def _engine(file: Path, begin: str, pragma: str) -> Engine:
+def _engine(file: Path, kept: int, pragma: str) -> Engine:
     url = URL.create("sqlite", database=str(file))
-    engine = create_engine(url, pool_size=20, max_overflow=-1, connect_args={"timeout": 30})
+    engine = create_engine(url, pool_size=kept, max_overflow=-1, connect_args={"timeout": 30})
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # the driver would leave reads outside the transaction
-        for statement in (pragma, "PRAGMA synchronous = FULL", "PRAGMA foreign_keys = ON"):
+        for statement in (pragma, "PRAGMA foreign_keys = ON"):
             connection.execute(statement)
-
-    @event.listens_for(engine, "begin")
-    def start(connection: Connection) -> None:
-        connection.exec_driver_sql(begin)
 
     return engine

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Audit, Lease, Project, Vote
@@ -14,6 +14,22 @@ from celltally.services import jobs
 
 SHARE = 0.1  # of the cells that the queue hands out
 RECENT = 100  # audits, by which the present confidence is judged
+
+_THE_PROJECT = Project.id == bindparam("project")
+_STATE = select(Project.audits_owed, Project.audits_asked).where(_THE_PROJECT)
+_OWE = update(Project).where(_THE_PROJECT).values(audits_owed=Project.audits_owed + bindparam("by"))
+
+
+class Held(NamedTuple):
+    """What a lease says."""
+
+    project_id: int
+    user_id: int
+    cell_id: int
+    reason: str
+    suggestion_id: int | None
+    confidence: float | None
+    chance: float | None
 
 
 class Outcome(NamedTuple):
@@ -38,25 +54,24 @@ def due(session: Session, project: Project, size: int, offered: int) -> int:
 
     Beyond those that were asked for, at most half, while skipped ones are made up for.
     """
-    state = select(Project.audits_owed, Project.audits_asked).filter_by(id=project.id)
-    owed, asked = session.execute(state).one()
+    owed, asked = session.execute(_STATE, {"project": project.id}).one()
     if asked:
         held = select(func.count()).where(Lease.project_id == project.id, Lease.reason == "audit")
         asked -= session.scalar(held) or 0
     return min(max(min(int(owed + SHARE * offered + 1e-9), -(-offered // 2)), asked, 0), size)
 
 
-def note_offered(session: Session, project: Project, leases: Sequence[Lease]) -> None:
+def note_offered(session: Session, project: Project, leases: Sequence[Held]) -> None:
     _owe(session, project, _balance(leases))
 
 
-def note_unlabelled(session: Session, project: Project, leases: Iterable[Lease]) -> None:
+def note_unlabelled(session: Session, project: Project, leases: Iterable[Held]) -> None:
     """Leases that ended with no label. An audit cell among them is replaced by another draw."""
     _owe(session, project, -_balance(leases))
 
 
 def note_answered(
-    session: Session, project: Project, leases: Sequence[Lease], said: Mapping[int, int | None]
+    session: Session, project: Project, leases: Sequence[Held], said: Mapping[int, int | None]
 ) -> None:
     note_unlabelled(session, project, (lease for lease in leases if said[lease.cell_id] is None))
     if done := sum(lease.reason == "audit" and said[lease.cell_id] is not None for lease in leases):
@@ -105,11 +120,11 @@ def _stands(session: Session, audit: Audit) -> bool:
     return bool(audit.stage_id and session.get(Vote, (audit.cell_id, audit.user_id)))
 
 
-def _balance(leases: Iterable[Lease]) -> float:
+def _balance(leases: Iterable[Held]) -> float:
     return sum(SHARE - (lease.reason == "audit") for lease in leases if lease.suggestion_id)
 
 
 def _owe(session: Session, project: Project, change: float) -> None:
     if change:
-        owed = Project.audits_owed + change
-        session.execute(update(Project).filter_by(id=project.id).values(audits_owed=owed))
+        session.flush()
+        session.connection().execute(_OWE, {"project": project.id, "by": change})

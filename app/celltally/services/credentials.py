@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Credential, User
@@ -21,6 +21,13 @@ LIFETIME: dict[Kind, int] = {
     "invitation": 7 * DAY,
     "reset": DAY,
 }
+_IN_TIME = Credential.expires_at.is_(None) | (
+    Credential.expires_at > bindparam("now", callable_=time.time)
+)
+_VALID = _IN_TIME, Credential.kind == bindparam("kind"), Credential.digest == bindparam("digest")
+_HOLDER = (
+    select(User).join(Credential, Credential.user_id == User.id).where(*_VALID, ~User.disabled)
+)
 
 
 def issue(session: Session, kind: Kind, user: User | None = None, **columns: object) -> str:
@@ -35,18 +42,19 @@ def issue(session: Session, kind: Kind, user: User | None = None, **columns: obj
 
 
 def holder(session: Session, kind: Kind, secret: str) -> User | None:
-    held = select(User).join(Credential, Credential.user_id == User.id)
-    return session.scalar(held.where(_valid(kind, secret), ~User.disabled))
+    return session.scalar(_HOLDER, {"kind": kind, "digest": _hash(secret)})
 
 
 def current(session: Session, kind: Kind, **columns: int) -> Sequence[Credential]:
     """The newest first."""
-    query = select(Credential).filter_by(**columns).where(_current(kind))
+    query = select(Credential).filter_by(kind=kind, **columns).where(_IN_TIME)
     return session.scalars(query.order_by(Credential.id.desc())).all()
 
 
 def check_link(session: Session, kind: Kind, secret: str) -> Credential:
-    link = session.scalar(select(Credential).where(_valid(kind, secret)))
+    link = session.scalar(
+        select(Credential).where(*_VALID), {"kind": kind, "digest": _hash(secret)}
+    )
     if link is None:
         raise dead_link(kind)
     return link
@@ -83,15 +91,6 @@ def revoke_one(session: Session, kind: Kind, credential_id: int, **columns: int)
     if not found:
         raise NotFoundError(f"There is no such {kind}.")
     session.delete(found[0])
-
-
-def _valid(kind: Kind, secret: str) -> ColumnElement[bool]:
-    return (Credential.digest == _hash(secret)) & _current(kind)
-
-
-def _current(kind: Kind) -> ColumnElement[bool]:
-    in_time = Credential.expires_at.is_(None) | (Credential.expires_at > time.time())
-    return (Credential.kind == kind) & in_time
 
 
 def _hash(secret: str) -> str:

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from celltally.db import cascade
 from celltally.db.tables import Cell, Image, Import, Job, Lease, Project, QueueEntry, User, Vote
 from celltally.errors import ConflictError, InputError, NotFoundError
-from celltally.services import audits, imports, jobs, layout, reimports, segmentation
+from celltally.services import imports, jobs, layout, leases, reimports, segmentation
 from celltally.services.images import channels_fit, in_project
 from celltally.services.names import numbered
 
@@ -129,8 +129,7 @@ def _move(session: Session, old: Project, new: Project, which: ColumnElement[boo
 def _take_off_the_queue(session: Session, project: Project, which: ColumnElement[bool]) -> None:
     queued = delete(QueueEntry).filter_by(project_id=project.id)
     session.execute(queued.where(_on(QueueEntry.cell_id, which)))
-    leases = delete(Lease).filter_by(project_id=project.id).where(_on(Lease.cell_id, which))
-    audits.note_unlabelled(session, project, session.scalars(leases.returning(Lease)).all())
+    leases.end(session, project, _on(Lease.cell_id, which))
 
 
 def _stop_import(session: Session, project: Project, import_id: int) -> None:

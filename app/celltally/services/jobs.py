@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import Row, case, func, select
+from sqlalchemy import Row, bindparam, case, func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project
@@ -24,17 +24,26 @@ LANES: dict[Kind, str] = {
     "snapshot": "snapshot",
 }
 OPEN = ("waiting", "running")
+_WAITING = select(Job).filter_by(
+    state="waiting", project_id=bindparam("project"), kind=bindparam("kind")
+)
 
 
 def enqueue(
     session: Session, project: Project, kind: Kind, import_id: int | None = None, delay: float = 0
 ) -> Job:
     """A job that is still waiting will see the same data, so it serves this request too."""
-    identity = {"project_id": project.id, "kind": kind, "import_id": import_id}
     start = time.time() + delay
-    job = session.scalar(select(Job).filter_by(state="waiting", **identity).limit(1))
+    waiting = session.scalars(_WAITING, {"project": project.id, "kind": kind}).all()
+    job = next((each for each in waiting if each.import_id == import_id), None)
     if job is None:
-        job = Job(lane=LANES[kind], not_before=start, **identity)
+        job = Job(
+            project_id=project.id,
+            kind=kind,
+            import_id=import_id,
+            lane=LANES[kind],
+            not_before=start,
+        )
         session.add(job)
     job.not_before = min(job.not_before, start)
     session.flush()

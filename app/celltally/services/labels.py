@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, delete, func, insert, select
+from sqlalchemy import Select, bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.batches import in_batches
-from celltally.db.tables import Cell, Image, Label, Lease, Project, Stage, User, Vote
+from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.errors import InputError, NotFoundError
-from celltally.services import audits, jobs, stages
+from celltally.services import audits, jobs, leases, stages
 from celltally.services.names import folded
 from celltally.storage.catalogue import Ints
 
@@ -23,6 +23,23 @@ PICKED = ("uncertain", "rare", "new")
 QUEUED = (*PICKED, "start", "check", "audit", "second")
 # With these reasons the model's opinion or another person's was in view.
 INFORMED = ("recheck", "gallery", "field", "settle", "cluster", "review", "undo")
+
+# Made once: for one label, making a statement takes longer than running it.
+_MINE = Vote.cell_id.in_(bindparam("cells")), Vote.user_id == bindparam("user")
+_VOTES = select(Vote.cell_id, Vote.stage_id).where(*_MINE)
+_ANSWERS = select(Vote.cell_id, Stage.name).outerjoin(Stage).where(*_MINE)
+_LOG, _CAST, _UNCAST = (
+    insert(Label).returning(Label.cell_id, Label.id),
+    insert(Vote),
+    delete(Vote).where(*_MINE),
+)
+# Not filtered by project, or the planner may walk all the project's images instead.
+_HOMES = (
+    select(Cell.id, Project.id, Project.deleted_from_id)
+    .join_from(Cell, Image)
+    .join(Project)
+    .where(Cell.id.in_(bindparam("cells")))
+)
 
 
 class Shown(NamedTuple):
@@ -64,21 +81,15 @@ def record(
     known, changes = stages.by_name(session, project), 0
     for some in in_batches(list(answers)):
         cells = _not_deleted(session, project, some)
-        check_cells(session, project, cells)
-        before = _votes(session, user, cells)
-        if reason in ("recheck", "settle"):  # "I looked again, and it stands" is worth logging
-            before.clear()
-        elif reason not in (
-            "import",
-            "undo",
-        ):  # importing a file again must not undo people's corrections
-            for cell in _overruled(session, user, cells):
-                del before[cell]
         said = {cell: _stage_id(known, answers[cell]) for cell in cells}
-        new = {cell: stage for cell, stage in said.items() if before.get(cell, -1) != stage}
-        shown = _shown(session, project, user, new, reason, predictions or {})
-        _replace_votes(session, project, user, new, shown)
-        session.execute(delete(Lease).where(Lease.cell_id.in_(cells), Lease.user_id == user.id))
+        before = _votes(session, user, cells)
+        stands = _needs_no_repeating(session, user, before, reason)
+        new = {cell: stage for cell, stage in said.items() if stands.get(cell, -1) != stage}
+        held = [each for each in leases.end_answered(session, user, cells) if each.cell_id in new]
+        shown = {cell: Shown(reason, *(predictions or {}).get(cell, ())) for cell in new}
+        shown |= _as_queued(session, project, user, new, reason, held)
+        _uncast(session, user, [cell for cell in new if cell in before])
+        _cast(session, project, user, new, shown)
         changes += len(new)
     if changes or not answers:
         jobs.enqueue(session, project, "train", delay=OPEN_BATCH_SECONDS if more else 0)
@@ -94,7 +105,7 @@ def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int
         session.add_all(
             Label(cell_id=cell, user_id=user.id, action="clear", reason="undo") for cell in voted
         )
-        session.execute(delete(Vote).where(Vote.cell_id.in_(voted), Vote.user_id == user.id))
+        _uncast(session, user, voted)
         changes += len(voted)
     if changes:  # an undo is usually followed by another label
         jobs.enqueue(session, project, "train", delay=UNDO_SECONDS)
@@ -118,8 +129,7 @@ def labelled(session: Session, project: Project) -> Labelled:
 
 def answers_of(session: Session, user: User, cell_ids: Sequence[int]) -> dict[int, str | None]:
     """This person's present answers, by stage name."""
-    query = select(Vote.cell_id, Stage.name).outerjoin(Stage).where(Vote.user_id == user.id)
-    parts = (session.execute(query.where(Vote.cell_id.in_(some))) for some in in_batches(cell_ids))
+    parts = (session.execute(_ANSWERS, _mine(user, some)) for some in in_batches(cell_ids))
     return {cell: stage for part in parts for cell, stage in part}
 
 
@@ -143,19 +153,20 @@ def _standing(project: Project) -> tuple[Any, ...]:
 
 
 def check_cells(session: Session, project: Project, cells: Sequence[int]) -> None:
-    # Filtered here and not in SQL, where the planner may walk all the project's images instead.
-    owners = select(Cell.id, Image.project_id).join(Image).where(Cell.id.in_(cells))
-    ours = {cell for cell, owner in session.execute(owners) if owner == project.id}
-    if missing := set(cells) - ours:
-        raise NotFoundError(f"There is no cell {min(missing)} in this project. Nothing was saved.")
+    _refuse(set(cells) - set(_not_deleted(session, project, cells)))
 
 
 def _not_deleted(session: Session, project: Project, cells: Sequence[int]) -> list[int]:
     """An image that is deleted while a person labels must not cost them the rest of the batch."""
-    homes = select(Cell.id, Project.deleted_from_id).join_from(Cell, Image).join(Project)
-    rows = session.execute(homes.where(Cell.id.in_(cells)))
-    deleted = {cell for cell, home in rows if home == project.id}
-    return [cell for cell in cells if cell not in deleted]
+    rows = session.execute(_HOMES, {"cells": cells})
+    present = {cell: now == project.id for cell, now, once in rows if project.id in (now, once)}
+    _refuse(set(cells) - present.keys())
+    return [cell for cell in cells if present[cell]]
+
+
+def _refuse(missing: set[int]) -> None:
+    if missing:
+        raise NotFoundError(f"There is no cell {min(missing)} in this project. Nothing was saved.")
 
 
 def _stage_id(known: Mapping[str, Stage], name: str | None) -> int | None:
@@ -167,8 +178,22 @@ def _stage_id(known: Mapping[str, Stage], name: str | None) -> int | None:
 
 
 def _votes(session: Session, user: User, cells: Sequence[int]) -> dict[int, int | None]:
-    query = select(Vote.cell_id, Vote.stage_id).filter_by(user_id=user.id)
-    return dict(session.execute(query.where(Vote.cell_id.in_(cells))).all())
+    return dict(session.execute(_VOTES, _mine(user, cells)).all())
+
+
+def _mine(user: User, cells: Sequence[int]) -> dict[str, object]:
+    return {"user": user.id, "cells": cells}
+
+
+def _needs_no_repeating(
+    session: Session, user: User, votes: Mapping[int, int | None], reason: str
+) -> Mapping[int, int | None]:
+    if reason in ("recheck", "settle"):  # "I looked again, and it stands" is worth logging
+        return {}
+    if not votes or reason in ("import", "undo"):  # a file read again must not undo corrections
+        return votes
+    overruled = _overruled(session, user, list(votes))
+    return {cell: stage for cell, stage in votes.items() if cell not in overruled}
 
 
 def _overruled(session: Session, user: User, cells: Sequence[int]) -> set[int]:
@@ -179,28 +204,24 @@ def _overruled(session: Session, user: User, cells: Sequence[int]) -> set[int]:
     return set(session.scalars(query.join(later, (later.cell_id == Vote.cell_id) & disagrees)))
 
 
-def _shown(
+def _as_queued(
     session: Session,
     project: Project,
     user: User,
     said: Mapping[int, int | None],
     reason: str,
-    predictions: Mapping[int, tuple[int, float]],
+    held: Sequence[audits.Held],
 ) -> dict[int, Shown]:
-    """Why each cell was in front of this person. It also tells the audits of the answers."""
-    shown = {cell: Shown(reason, *predictions.get(cell, (None, None))) for cell in said}
-    if not said or reason == "import":
-        return shown
-    held = select(Lease).where(Lease.cell_id.in_(said), Lease.user_id == user.id)
-    leases = session.scalars(held).all()
-    if reason in INFORMED:
-        audits.note_unlabelled(session, project, leases)
-        return shown
-    if corrected := {cell: said[cell] for cell in said.keys() - {each.cell_id for each in leases}}:
+    """What the queue showed with those that came from it. It also tells the audits the answers."""
+    if reason in (*INFORMED, "import"):
+        audits.note_unlabelled(session, project, held)
+        return {}
+    shown = {each.cell_id: Shown(each.reason, each.suggestion_id, each.confidence) for each in held}
+    if corrected := {cell: said[cell] for cell in said.keys() - shown.keys()}:
         audits.note_corrected(session, user.id, corrected)
         shown |= _last_queued(session, user, list(corrected))
-    audits.note_answered(session, project, leases, said)
-    return shown | {e.cell_id: Shown(e.reason, e.suggestion_id, e.confidence) for e in leases}
+    audits.note_answered(session, project, held, said)
+    return shown
 
 
 def _last_queued(session: Session, user: User, cells: Sequence[int]) -> dict[int, Shown]:
@@ -223,7 +244,14 @@ def _undone_to(session: Session, user: User, said: Mapping[int, int | None]) -> 
     return {cell: id_ for cell, stage, id_ in rows if stage == said[cell]}
 
 
-def _replace_votes(
+def _uncast(session: Session, user: User, cells: Sequence[int]) -> None:
+    if cells:
+        session.execute(
+            _UNCAST, _mine(user, cells), execution_options={"synchronize_session": False}
+        )
+
+
+def _cast(
     session: Session,
     project: Project,
     user: User,
@@ -237,14 +265,13 @@ def _replace_votes(
         | {"action": "unsure" if stage is None else "label"}
         for cell, stage in said.items()
     ]
-    logged = session.execute(insert(Label).returning(Label.cell_id, Label.id), entries).all()
+    logged = session.connection().execute(_LOG, entries).all()
     cast = dict(logged) | _undone_to(
         session, user, {c: said[c] for c in said if shown[c].reason == "undo"}
     )
-    session.execute(delete(Vote).where(Vote.cell_id.in_(said), Vote.user_id == user.id))
     voter = {"project_id": project.id, "user_id": user.id}
     votes = [
         voter | {"cell_id": cell, "stage_id": said[cell], "label_id": id_}
         for cell, id_ in cast.items()
     ]
-    session.execute(insert(Vote), votes)
+    session.connection().execute(_CAST, votes)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Credential, Lease, Membership, Project, User
 from celltally.errors import ConflictError, InputError, NotFoundError
-from celltally.services import accounts, credentials, projects, queue
+from celltally.services import accounts, credentials, leases, projects
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def end_lost_rights(session: Session, user: User) -> None:
     leased = select(Lease.project_id).filter_by(user_id=user.id)
     for project in session.scalars(select(Project).where(Project.id.in_(leased))).all():
         if not _holds(session, user, project, "labeller"):
-            queue.release(session, project, user)
+            leases.release(session, project, user)
     for link in session.scalars(select(Credential).filter_by(maker_id=user.id)).all():
         if not is_backed(session, link):
             session.delete(link)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import exists, insert, select, update
+from sqlalchemy import BigInteger, Boolean, Double, exists, insert, select, update
 from sqlalchemy.orm import Session
 
+from celltally.db.bulk import sent_rows
 from celltally.db.tables import Block, Cell, FormerCell, Image, Project, Vote
 from celltally.services import reviews
 from celltally.services.images import stored_block, stored_pixels
@@ -54,8 +55,15 @@ def save(session: Session, project: Project, batch: OutlinedBatch, version: int)
     if spans:
         session.execute(update(Image), spans)
     if new_cells:
-        session.connection().execute(insert(Cell), new_cells)
+        _add_cells(session, new_cells)
     return len(spans)
+
+
+def _add_cells(session: Session, cells: Sequence[dict[str, Any]]) -> None:
+    whole = dict.fromkeys(("image_id", "position", "number"), BigInteger)
+    sent = sent_rows(**whole, x=Double, y=Double, on_border=Boolean)
+    statement = insert(Cell).from_select(sent.c.keys(), select(sent))
+    session.connection().execute(statement, {"rows": [tuple(cell.values()) for cell in cells]})
 
 
 def _cell_rows(image_id: int, cells: NDArray[Any]) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Membership, Model, Project, User
@@ -14,6 +14,10 @@ from celltally.services.names import clean_name
 
 Role = Literal["viewer", "labeller", "manager"]  # each may do all that those before it may
 Learner = Literal["default", "hierarchical", "paper"]
+_NAMED = select(Project).filter_by(name=bindparam("name"), deleted_at=None)
+_ROLE = select(Membership.role).filter_by(
+    project_id=bindparam("project"), user_id=bindparam("user")
+)
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,7 @@ def rename(session: Session, project: Project, name: str) -> Project:
 
 
 def find_project(session: Session, name: str) -> Project | None:
-    query = select(Project).filter_by(name=clean_name(name, "project"), deleted_at=None)
-    return session.scalar(query)
+    return session.scalar(_NAMED, {"name": clean_name(name, "project")})
 
 
 def get_project(session: Session, name: str) -> Project:
@@ -74,8 +77,7 @@ def open_project(session: Session, user: User, name: str, role: Role) -> Project
 def role_in(session: Session, user: User, project: Project) -> str | None:
     if user.is_admin:
         return "manager"
-    membership = session.get(Membership, (project.id, user.id))
-    return membership.role if membership else None
+    return session.scalar(_ROLE, {"project": project.id, "user": user.id})
 
 
 def list_projects(session: Session, user: User) -> Sequence[Project]:

@@ -1,20 +1,18 @@
 """The labelling queue: a short ranked list, handed out under leases."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import (
     BigInteger,
+    BindParameter,
     ColumnElement,
     Double,
+    Row,
     Select,
     String,
     bindparam,
-    cast,
     delete,
     exists,
     func,
@@ -22,23 +20,21 @@ from sqlalchemy import (
     literal,
     null,
     select,
-    update,
 )
 from sqlalchemy.orm import Session
 
+from celltally.db.bulk import sent_rows
 from celltally.db.tables import Cell, Image, Lease, Project, QueueEntry, Sample, Stage, User, Vote
-from celltally.learning.thresholds import SOURCES
-from celltally.services import audits, images, models, quality, samples, second_looks
-from celltally.storage.catalogue import Catalogue, Ints
-from celltally.storage.folder import DataFolder
+from celltally.services import audits, leases, samples, second_looks
+from celltally.storage.catalogue import Catalogue
 from celltally.storage.picks import Picks
-from celltally.storage.scores import NO_STAGE, Predictions
+from celltally.storage.scores import NO_STAGE
 
 LENGTH = 1_000
-LEASE_SECONDS = 15 * 60
-UNCERTAIN = SOURCES.index("uncertain")
 
-Entries = Sequence[dict[str, Any]]
+Entries = Sequence[tuple[Any, ...]]
+_Query = Select[*tuple[Any, ...]]
+_Rows = Sequence[Row[*tuple[Any, ...]]]
 
 
 @dataclass(frozen=True)
@@ -58,20 +54,11 @@ class Offer:
 def entries(catalogue: Catalogue, picks: Picks) -> Entries:
     """Cells that were picked from arrays, ready for `replace` or `extend`."""
     at, positions = catalogue.locate(picks.ordinals)
-    arrays = (catalogue.images[at], catalogue.blocks[at], positions, picks.stages, picks.confidence)
+    places = (each.tolist() for each in (catalogue.images[at], catalogue.blocks[at], positions))
+    guesses = zip(picks.stages.tolist(), picks.confidence.tolist(), strict=True)
     return [
-        {
-            "image": image,
-            "block": block,
-            "at": position,
-            "why": reason,
-            "stage": None if stage == NO_STAGE else stage,
-            "sureness": None if stage == NO_STAGE else sureness,
-            "odds": picks.chance,
-        }
-        for reason, image, block, position, stage, sureness in zip(
-            picks.reasons, *(array.tolist() for array in arrays), strict=True
-        )
+        (*place, reason, *((None, None) if guess[0] == NO_STAGE else guess), picks.chance)
+        for *place, reason, guess in zip(*places, picks.reasons, guesses, strict=True)
     ]
 
 
@@ -82,38 +69,26 @@ def replace(session: Session, project: Project, picked: Entries) -> None:
 
 def extend(session: Session, project: Project, picked: Entries) -> None:
     """Passes over cells that are queued already, or whose image has new outlines by now."""
-    if not picked:
-        return
     last = session.scalar(select(func.max(QueueEntry.rank)).filter_by(project_id=project.id))
-    kinds = {
-        "why": String,
-        "stage": BigInteger,
-        "sureness": Double,
-        "odds": Double,
-        "place": BigInteger,
-    }
-    values: list[Any] = [cast(bindparam(name), kind) for name, kind in kinds.items()]
-    same_list = (QueueEntry.reason == "audit") == (values[0] == "audit")
-    source = (
-        select(literal(project.id), Cell.id, *values)
-        .join_from(Cell, Image)
-        .where(Cell.image_id == bindparam("image"), Cell.position == bindparam("at"))
-        .where(Image.block_id == bindparam("block"), Image.project_id == project.id)
-        .where(~exists().where(QueueEntry.cell_id == Cell.id, same_list))
-    )
-    columns = ["project_id", "cell_id", "reason", "suggestion_id", "confidence", "chance", "rank"]
-    ranked = [entry | {"place": rank} for rank, entry in enumerate(picked, (last or 0) + 1)]
-    session.connection().execute(insert(QueueEntry).from_select(columns, source), ranked)
-
-
-def release(session: Session, project: Project, user: User) -> None:
-    _end_leases(session, project, Lease.user_id == user.id)
-
-
-def renew(session: Session, project: Project, user: User) -> None:
-    """Leases that have lapsed are still the holder's until someone else asks for cells."""
-    held = update(Lease).filter_by(project_id=project.id, user_id=user.id)
-    session.execute(held.values(expires_at=time.time() + LEASE_SECONDS))
+    sent = sent_rows(
+        **dict.fromkeys(("rank", "image", "block", "position"), BigInteger),
+        reason=String,
+        suggestion_id=BigInteger,
+        confidence=Double,
+        chance=Double,
+    ).c
+    # A subquery, because a planner that is free to join may walk all the project's cells.
+    cell = select(Cell.id).join(Image).where(Cell.image_id == sent.image)
+    cell = cell.where(Cell.position == sent.position, Image.block_id == sent.block)
+    cell_id = cell.where(Image.project_id == project.id).scalar_subquery().label("cell_id")
+    kept = (sent.rank, sent.reason, sent.suggestion_id, sent.confidence, sent.chance)
+    new = select(literal(project.id).label("project_id"), cell_id, *kept).subquery()
+    same_list = (QueueEntry.reason == "audit") == (new.c.reason == "audit")
+    queued = exists().where(QueueEntry.cell_id == new.c.cell_id, same_list)
+    source = select(new).where(new.c.cell_id.is_not(None), ~queued)
+    rows = [(rank, *entry) for rank, entry in enumerate(picked, (last or 0) + 1)]
+    statement = insert(QueueEntry).from_select(new.c.keys(), source)
+    session.connection().execute(statement, {"rows": rows})
 
 
 def lease(
@@ -123,50 +98,41 @@ def lease(
 
     Audits are mixed in, in proportion, so the queue still ends when no cell is doubtful.
     """
-    _end_leases(session, project, Lease.expires_at < time.time())
-    passed_over = ["audit"] if any_cell else ["audit", "check"]
-    rows = _open_entries(session, project, user, QueueEntry.reason.not_in(passed_over), size)
+    leases.end_lapsed(session, project)
+    rows = _first(session, _ANY if any_cell else _DOUBTFUL, project, user, size)
     seconds = _second_looks(session, project, user, size)
     kept = max(size - len(seconds), min(len(rows), size // 2))  # they fill up a short batch
     rows, seconds, size = rows[:kept], seconds[: size - kept], kept
     if count := audits.due(session, project, size, len(rows)):
-        drawn = _open_entries(session, project, user, QueueEntry.reason == "audit", count)
-        drawn_cells = {row[0].cell_id for row in drawn}
-        rows = [*drawn, *(row for row in rows if row[0].cell_id not in drawn_cells)][:size]
+        drawn = _first(session, _AUDITS, project, user, count)
+        drawn_cells = {row.cell_id for row in drawn}
+        rows = [*drawn, *(row for row in rows if row.cell_id not in drawn_cells)][:size]
     rows = [*seconds, *rows]
-    leases = [_lease_of(row[0], user) for row in rows]
-    session.add_all(leases)
-    audits.note_offered(session, project, leases)
-    return [_offer(*row) for row in rows]
+    leases.grant(session, project, [audits.Held(project.id, user.id, *row[:5]) for row in rows])
+    return [_offer(row) for row in rows]
 
 
-def _open_entries(
-    session: Session, project: Project, user: User, kind: ColumnElement[bool], size: int
-) -> Sequence[Any]:
-    query = (
-        _offerable(QueueEntry, Stage.name)
-        .join(QueueEntry, QueueEntry.cell_id == Cell.id)
-        .outerjoin(Stage, Stage.id == QueueEntry.suggestion_id)
-        .where(QueueEntry.project_id == project.id, kind)
-        .where(~exists().where(Vote.cell_id == Cell.id, _closed_to(user)))
-    )
-    return session.execute(query.order_by(QueueEntry.rank).limit(size)).all()
+def closes(user_id: int | BindParameter[int]) -> ColumnElement[bool]:
+    """Whether a vote keeps its cell from being offered to this person."""
+    return Vote.stage_id.is_not(None) | (Vote.user_id == user_id)
 
 
-def _second_looks(session: Session, project: Project, user: User, size: int) -> list[Any]:
-    """As `_open_entries` gives them."""
+def _first(session: Session, query: _Query, project: Project, user: User, size: int) -> _Rows:
+    return session.execute(query, {"project": project.id, "user": user.id, "size": size}).all()
+
+
+def _second_looks(session: Session, project: Project, user: User, size: int) -> _Rows:
     if not project.second_share:
         return []
-    query = _offerable(Cell.id, null()).where(Cell.id.in_(second_looks.wanted(project, user)))
-    return [
-        (QueueEntry(project_id=project.id, cell_id=row[0], reason="second"), *row[1:])
-        for row in session.execute(query.limit(size))
-    ]
+    query = _offerable(literal("second").label("reason"), null(), null(), null(), null())
+    query = query.where(Cell.id.in_(second_looks.wanted(project, user)))
+    return session.execute(query.limit(size)).all()
 
 
-def _offerable(*first: Any) -> Select[Any]:
+def _offerable(*shown: Any) -> _Query:
+    """A row begins as `Held` ends, and then has the suggestion's name."""
     return (
-        select(*first, Image.id, Image.name, Cell.x, Cell.y, Sample)
+        select(Cell.id.label("cell_id"), *shown, Image.id, Image.name, Cell.x, Cell.y, Sample)
         .select_from(Cell)
         .join(Image)
         .outerjoin(Sample)
@@ -175,69 +141,27 @@ def _offerable(*first: Any) -> Select[Any]:
     )
 
 
-def _offer(
-    entry: QueueEntry,
-    stage: str | None,
-    image_id: int,
-    image: str,
-    x: float,
-    y: float,
-    sample: Sample | None,
-) -> Offer:
-    blind = entry.reason == "audit" or stage is None
-    suggested = (None, None) if blind else (stage, entry.confidence)
-    well, treatment = (
-        (samples.well_name(sample), samples.treatment_name(sample)) if sample else (None, None)
-    )
-    return Offer(entry.cell_id, image, x, y, entry.reason, *suggested, image_id, well, treatment)
+def _offer(row: Sequence[Any]) -> Offer:
+    cell, reason, _, confidence, _, stage, image_id, image, x, y, sample = row
+    if reason == "audit" or stage is None:
+        stage = confidence = None
+    conditions = samples.well_name(sample), samples.treatment_name(sample)
+    return Offer(cell, image, x, y, reason, stage, confidence, image_id, *conditions)
 
 
-def _end_leases(session: Session, project: Project, which: ColumnElement[bool]) -> None:
-    ended = delete(Lease).where(Lease.project_id == project.id, which).returning(Lease)
-    audits.note_unlabelled(session, project, session.scalars(ended).all())
-
-
-def reserves(
-    session: Session, folder: DataFolder, project: Project, user: User, any_cell: bool
-) -> Entries:
-    """More cells from the whole project, for when the list runs out between retrains."""
-    predictions = models.predictions(session, folder, project)
-    catalogue, trained = predictions.catalogue, bool(models.newest(session, project))
-    doubtful_only = trained and not any_cell
-    free = _near_doubt(predictions) if doubtful_only else np.ones(catalogue.cell_count, bool)
-    free[_taken(session, project, user, catalogue)] = False
-    excluded = np.isin(catalogue.images, list(quality.exclusions(session, project)))
-    ordinals = np.flatnonzero(free & ~np.repeat(excluded, catalogue.counts))
-    if doubtful_only:
-        ordinals = ordinals[predictions.calls(ordinals).sources == UNCERTAIN]
-    ordinals = np.random.default_rng().choice(ordinals, min(LENGTH, len(ordinals)), replace=False)
-    calls = predictions.calls(ordinals)
-    reason = "start" if not trained else "check" if any_cell else "uncertain"
-    return entries(
-        catalogue, Picks(ordinals, [reason] * len(ordinals), calls.stages, calls.confidence)
+def _open_entries(kind: ColumnElement[bool]) -> _Query:
+    shown = QueueEntry.reason, QueueEntry.suggestion_id, QueueEntry.confidence, QueueEntry.chance
+    return (
+        _offerable(*shown, Stage.name)
+        .join(QueueEntry, QueueEntry.cell_id == Cell.id)
+        .outerjoin(Stage, Stage.id == QueueEntry.suggestion_id)
+        .where(QueueEntry.project_id == bindparam("project"), kind)
+        .where(~exists().where(Vote.cell_id == Cell.id, closes(bindparam("user"))))
+        .order_by(QueueEntry.rank)
+        .limit(bindparam("size"))
     )
 
 
-def _near_doubt(predictions: Predictions) -> NDArray[np.bool_]:
-    """Whether each cell's image has an uncertain cell. An empty queue is asked again and again."""
-    tallies, counts = predictions.tallies(), predictions.catalogue.counts
-    doubted = np.isin(np.arange(len(counts)), tallies["entry"][tallies["source"] == UNCERTAIN])
-    return np.repeat(doubted, counts)
-
-
-def _closed_to(user: User) -> Any:
-    return Vote.stage_id.is_not(None) | (Vote.user_id == user.id)
-
-
-def _taken(session: Session, project: Project, user: User, catalogue: Catalogue) -> Ints:
-    voted = select(Vote.cell_id).where(Vote.project_id == project.id, _closed_to(user))
-    held = select(Lease.cell_id).where(
-        Lease.project_id == project.id, Lease.expires_at >= time.time()
-    )
-    return images.ordinals(session, catalogue, voted.union(held))
-
-
-def _lease_of(entry: QueueEntry, user: User) -> Lease:
-    shown = ("project_id", "cell_id", "reason", "suggestion_id", "confidence", "chance")
-    copied = {name: getattr(entry, name) for name in shown}
-    return Lease(**copied, user_id=user.id, expires_at=time.time() + LEASE_SECONDS)
+_AUDITS = _open_entries(QueueEntry.reason == "audit")
+_ANY = _open_entries(QueueEntry.reason != "audit")
+_DOUBTFUL = _ANY.where(QueueEntry.reason != "check")

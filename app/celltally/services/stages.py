@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import bindparam, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from celltally import limits
@@ -21,6 +21,7 @@ PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
     *("#332288", "#999933", "#882255", "#44aa99", "#aa4499"),
 )
+_LIST = select(Stage).filter_by(project_id=bindparam("id")).order_by(Stage.built_in, Stage.position)
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ class StageSpec:
 
 def list_stages(session: Session, project: Project) -> list[Stage]:
     """In the project's order, with `not a cell` last."""
-    query = select(Stage).filter_by(project_id=project.id)
-    return list(session.scalars(query.order_by(Stage.built_in, Stage.position)))
+    return list(session.scalars(_LIST, {"id": project.id}))
 
 
 def by_name(session: Session, project: Project) -> dict[str, Stage]:

@@ -24,9 +24,10 @@ async def _installation(request: Request) -> Installation:
 Site = Annotated[Installation, Depends(_installation)]
 
 
-async def _reader(site: Site) -> AsyncIterator[Session]:
-    with site.database.read() as session:
-        yield session
+async def _reader(request: Request) -> AsyncIterator[Session]:
+    async with request.app.state.turns:
+        with request.app.state.installation.database.read() as session:
+            yield session
 
 
 # One unchanging view of the database for the whole request, so it does not show the request's own

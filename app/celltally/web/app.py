@@ -1,5 +1,6 @@
 """The web application."""
 
+from asyncio import Semaphore
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -22,6 +23,7 @@ def create_app(site: Installation) -> FastAPI:
         redoc_url=None,
     )
     app.state.installation = site
+    app.state.turns = Semaphore(site.database.most_readers)
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC), name="static")

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sqlalchemy import update
 
 from celltally.db.tables import Lease
-from celltally.services import projects, queue
+from celltally.services import projects, queue, reserves
 from tests.lab import API, true_stage
 
 
@@ -86,3 +86,15 @@ def test_doubtful_cells_are_found_when_the_list_has_run_out(trained_lab):
         queue.replace(session, projects.get_project(session, "p"), [])
     doubtful = {int(cell["cell"]) for cell in trained_lab.cells() if cell["source"] == "uncertain"}
     assert {cell["id"] for cell in trained_lab.take(1_000)} == doubtful != set()
+
+
+def test_doubtful_cells_are_found_in_all_images_though_few_are_searched_at_once(
+    trained_lab, monkeypatch
+):
+    monkeypatch.setattr(reserves, "CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(queue, "LENGTH", 10)
+    with trained_lab.site.database.write() as session:
+        queue.replace(session, projects.get_project(session, "p"), [])
+    doubtful = ids(cell for cell in trained_lab.cells() if cell["source"] == "uncertain")
+    offered = [cell["id"] for batch in iter(lambda: trained_lab.take(10), []) for cell in batch]
+    assert sorted(offered) == sorted(doubtful)

@@ -47,7 +47,8 @@ router.include_router(people.router, tags=["accounts"])
 router.include_router(projects.router, prefix="/projects", tags=["projects"])
 router.include_router(deleting.router, tags=["deleting"])
 for part in (
-    pictures,  # first, as routes are tried in order and crops are asked for most
+    labelling,  # routes are tried in order, and labels and crops are asked for most
+    pictures,
     stages,
     imports,
     uploads,
@@ -56,7 +57,6 @@ for part in (
     quality,
     outlines,
     exemplars,
-    labelling,
     agreement,
     models,
     estimates,

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from celltally import limits
-from celltally.services import history, labels, queue
+from celltally.services import history, labels, leases, queue, reserves
 from celltally.web.access import AsLabeller, AsViewer, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import CellId
 
@@ -53,18 +53,23 @@ class Note(BaseModel):
 
 @router.post("/queue")
 def take_cells(
-    project: AsLabeller, site: Site, user: SignedIn, body: QueueRequest | None = None
+    project: AsLabeller,
+    reader: Reader,
+    site: Site,
+    user: SignedIn,
+    body: QueueRequest | None = None,
 ) -> Batch:
     """The next cells to label. They are yours for 15 minutes, and go to nobody else."""
     body = body or QueueRequest()
-    with site.database.write() as session:
+    reader.close()  # SQLite's log cannot begin anew while someone who waits to write still reads
+    with site.database.write(durable=False) as session:
         if body.release:
-            queue.release(session, project, user)
+            leases.release(session, project, user)
         cells = queue.lease(session, project, user, body.size, body.any_cell)
     if len(cells) < body.size:
         with site.database.read() as session:
-            more = queue.reserves(session, site.folder, project, user, body.any_cell)
-        with site.database.write() as session:
+            more = reserves.find(session, site.folder, project, user, body.any_cell)
+        with site.database.write(durable=False) as session:
             queue.extend(session, project, more)
             cells += queue.lease(session, project, user, body.size - len(cells), body.any_cell)
     return Batch(cells=cells)
@@ -74,7 +79,7 @@ def take_cells(
 def renew_leases(project: AsLabeller, site: Site, user: SignedIn) -> None:
     """Keep the cells that you hold for another 15 minutes."""
     with site.database.write() as session:
-        queue.renew(session, project, user)
+        leases.renew(session, project, user)
 
 
 @router.post("/labels")
@@ -86,6 +91,7 @@ def save_labels(
     reason, predicted = "chosen" if body.where == "queue" else body.where, None
     if body.where in ("gallery", "field"):
         predicted = history.predictions_of(reader, site.folder, project, list(answers))
+    reader.close()
     with site.database.write() as session:
         before = labels.answers_of(session, user, list(answers))
         changed = labels.record(
