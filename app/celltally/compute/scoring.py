@@ -1,18 +1,21 @@
 """Apply a model to stored features."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from celltally.compute.training import Fitted
 from celltally.learning.bins import assign_bins
 from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder
-from celltally.storage.scores import SCORE, save_scores
+from celltally.storage.scores import SCORE
 
-ROWS_AT_ONCE = 5_000
+ROWS_AT_ONCE = 2_000  # with more, the allocator gives its memory back and asks again each time
 
 
-def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> str:
-    """Returns the key of the score file."""
+def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> NDArray[Any]:
+    """A SCORE record for each cell."""
     classifier, ordinals = fitted.classifier(), np.arange(part.cell_count)
     scores = np.empty(len(ordinals), SCORE)
     for start in range(0, len(ordinals), ROWS_AT_ONCE):
@@ -24,4 +27,4 @@ def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> str:
         some["stage"] = classifier.classes_[probabilities.argmax(axis=1)]
         some["confidence"], some["strange"] = probabilities.max(axis=1), judged.trust < 1
         some["bin"] = assign_bins(fitted.bins, judged.if_familiar)
-    return save_scores(folder, part, scores)
+    return scores

@@ -23,13 +23,18 @@ def lighting_names(columns: Sequence[str]) -> list[str]:
     return [f"{LIGHTING}{kind}.{channel}" for kind in ("ground", "company") for channel in channels]
 
 
+def company_of(imaged: NDArray[np.float32], columns: tuple[str, ...]) -> NDArray[np.float32]:
+    """The usual brightness in each channel, of cells that were imaged together."""
+    some = imaged[:: 1 + len(imaged) // COMPANIONS][:, _sources(columns)[1]]
+    return np.asarray(np.median(some, axis=0) if len(some) else some.sum(axis=0))
+
+
 def lighting_of(
     cells: NDArray[np.float32], company: NDArray[np.float32], columns: tuple[str, ...]
 ) -> NDArray[np.float32]:
-    """For rows of features, given all the rows that they were imaged with."""
+    """For rows of features, given the `company_of` the cells that they were imaged with."""
     means, nets = _sources(columns)
-    usual = np.median(company[:: 1 + len(company) // COMPANIONS][:, nets], axis=0)
-    return np.hstack([cells[:, means] - cells[:, nets], np.tile(usual, (len(cells), 1))])
+    return np.hstack([cells[:, means] - cells[:, nets], np.tile(company, (len(cells), 1))])
 
 
 @lru_cache(maxsize=16)

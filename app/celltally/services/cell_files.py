@@ -29,6 +29,7 @@ class CellFiles:
     def __init__(self, session: Session, folder: DataFolder, project: Project) -> None:
         self._session, self._folder, self._project = session, folder, project
         self._reader = CellReader(session, folder, project)
+        self._reader.predictions.hold()
         listed = stages.list_stages(session, project)
         self._lineages = stages.lineages(listed)
         self._colours = {stage.name: stage.colour for stage in listed}

@@ -48,6 +48,7 @@ def cells_csv(session: Session, folder: DataFolder, project: Project) -> Iterato
         CellReader(session, folder, project),
         _CellLines(session, project, layout, further),
     )
+    reader.predictions.hold()
     levels = LevelColumns(session, project, reader.rules, lines.stages)
     yield csv_lines([(*CELL_COLUMNS, *further, *levels.names)])
     for part in reader.parts(20_000):
@@ -60,6 +61,7 @@ def measured(
 ) -> tuple[Sequence[str], Iterator[Measured]]:
     """The features' names, and all else that `features_csv` needs beside the blocks' files."""
     reader = CellReader(session, folder, project)
+    reader.predictions.hold()
     lines = _CellLines(session, project, LayoutColumns(session, project), ())
     parts = ((part.catalogue, lines.of(part)) for part in reader.parts(2_000))
     return reader.catalogue.columns(folder), parts

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Cell, Image, Project
 from celltally.learning.thresholds import SOURCES
 from celltally.services import labels, models, stages
-from celltally.services.images import cell_ids, in_project
+from celltally.services.images import cell_ids, in_project, plain_rows
 from celltally.services.level_columns import sure_levels
 from celltally.services.positives import Caller
 from celltally.storage.catalogue import Catalogue, Ints
@@ -120,8 +120,7 @@ class CellReader:
         positions = Cell.position.between(skipped, skipped + part.cell_count - 1)
         query = select(Cell.id).where(Cell.image_id.in_(ours), positions)
         ordered = query.order_by(Cell.image_id, Cell.position)
-        with self._session.connection().execute(ordered) as result:
-            ids = [row[0] for row in result.cursor.fetchall()]  # the driver's rows are cheaper
+        ids = [row[0] for row in plain_rows(self._session, ordered)]
         start = int(self.catalogue.starts[entry]) + skipped
         records = part.records(self._folder, np.arange(part.cell_count))
         return Part(part, ids, records, self._calls(start, part.cell_count))

@@ -39,15 +39,16 @@ class Counted(NamedTuple):
 
     @classmethod
     def join(cls, *parts: tuple[Any, Any, Any]) -> "Counted":
-        spread = [np.stack(np.broadcast_arrays(*part)).astype(np.int64) for part in parts]
-        return cls(*np.concatenate(spread, axis=1))
+        columns = zip(*(np.broadcast_arrays(*part) for part in parts), strict=True)
+        return cls(*(np.concatenate(each, dtype=np.int64, casting="unsafe") for each in columns))
 
     def by_group(self, group_of: Ints, groups: int, width: int) -> Ints:
-        places = group_of[self.images]
-        kept = (places >= 0) & (places < groups)
-        flat = places[kept] * width + self.columns[kept]
-        summed = np.bincount(flat, self.cells[kept], groups * width)
-        return summed.astype(np.int64).reshape(groups, width)
+        """The images of no group are summed in a last one, which is quicker than dropping them."""
+        starts = np.where((group_of >= 0) & (group_of < groups), group_of, groups) * width
+        places = starts.take(self.images)
+        places += self.columns
+        summed = np.bincount(places, self.cells, (groups + 1) * width)
+        return summed.astype(np.int64).reshape(groups + 1, width)[:-1]
 
 
 @dataclass(frozen=True)
@@ -128,17 +129,16 @@ def census(
 def _take(session: Session, folder: DataFolder, project: Project) -> Census:
     facts = (Image.id, Image.name, Image.sample_id, Image.excluded, Image.border_count)
     when = (Image.time_point, Image.seconds)
-    images = session.execute(
-        select(*facts, *when).where(in_project(project)).order_by(Image.id)
-    ).all()
+    query = select(*facts, *when).where(in_project(project)).order_by(Image.id)
+    images = session.connection().execute(query).all()
     known = samples.by_id(session, project)
     timeline = _timeline(images, known)
     listed, people = stages.list_stages(session, project), labels.labelled(session, project)
     place_of = _column_lookup([*(stage.id for stage in listed), NO_STAGE])
     column_of, tree = place_of * len(SOURCES), models.stage_tree(session, project)
     predictions = models.predictions(session, folder, project)
-    catalogue, every = predictions.catalogue, predictions.tallies()
-    scored = every[project.count_border | ~every["on_border"]]
+    catalogue, every = predictions.catalogue, predictions.binned()
+    scored, in_bins = _counting(project, predictions.tallies()), _counting(project, every)
     sizes = catalogue.counts - (not project.count_border) * np.array(
         [i.border_count for i in images], int
     )
@@ -166,7 +166,7 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
             (at, column_of[people.stages] + HUMAN, counts),
         ),
         bins=Counted.join(
-            (scored["entry"], scored["bin"], scored["count"]),
+            (in_bins["entry"], in_bins["bin"], in_bins["count"]),
             (at[binned], calls.bins[binned], -counts[binned]),
             (at[cells], further_bins, counts[cells]),
         ),
@@ -191,6 +191,10 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
         reading=_reading(listed, place_of[basis.stage_ids if basis else []], place_of[coarse]),
         timeline=timeline,
     )
+
+
+def _counting(project: Project, sums: NDArray[Any]) -> NDArray[Any]:
+    return sums if project.count_border else sums.compress(~sums["on_border"])
 
 
 def _timeline(images: Sequence[Any], known: dict[int, Sample]) -> Timeline:

@@ -39,7 +39,7 @@ def basis(
     calls: Calls,
     tallies: NDArray[Any],
 ) -> Basis | None:
-    """`calls` are the published model's for the labelled cells, and `tallies` for all."""
+    """`calls` are the published model's for the labelled cells, and `tallies` its bins of all."""
     model = models.published(session, project)
     if model is None or model.key is None:
         return None

@@ -1,9 +1,10 @@
 """A project's images, and where their pixels and cells are stored."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, SelectBase, select
+from sqlalchemy import ColumnElement, Select, SelectBase, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Cell, Image, Project
@@ -94,14 +95,21 @@ def patches(session: Session, folder: DataFolder, image: Image) -> Patches:
 
 def catalogue(session: Session, project: Project) -> Catalogue:
     spans = select(Image.id, Image.block_id, Image.first_row, Image.cell_count, Image.pixel_size_um)
-    rows = session.execute(spans.where(in_project(project)).order_by(Image.id))
-    table = np.array(list(map(tuple, rows)), np.float64).reshape(-1, 5).T
+    rows = plain_rows(session, spans.where(in_project(project)).order_by(Image.id))
+    table = np.array(rows, np.float64).reshape(-1, 5).T
     images, blocks, first_rows, counts = table[:4].astype(np.int64)
     files = select(Block.id, Block.key, Block.columns_key, Block.descriptions_key)
     files = files.filter_by(project_id=project.deleted_from_id or project.id)
     used = set(blocks.tolist())
-    stored = {row.id: StoredBlock(*row[1:]) for row in session.execute(files) if row.id in used}
+    stored = {row[0]: StoredBlock(*row[1:]) for row in plain_rows(session, files) if row[0] in used}
     return Catalogue(images, blocks, first_rows, counts, stored, table[4])
+
+
+def plain_rows(session: Session, query: Select[Any]) -> list[tuple[Any, ...]]:
+    """Of numbers and text, as the driver gives them, which is several times quicker."""
+    session.flush()
+    with session.connection().execute(query) as result:
+        return list(result.cursor.fetchall())
 
 
 def cell_ids(session: Session, catalogue: Catalogue, ordinals: Ints) -> list[int]:

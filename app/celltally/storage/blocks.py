@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.patches import Patches
+from celltally.learning.lighting import company_of
 from celltally.storage.folder import DataFolder, Pieces
 
 # Before a table's headings. The learners read meaning into the way that a name begins.
@@ -50,6 +51,9 @@ class StoredBlock:
     def features(self, folder: DataFolder) -> NDArray[np.float32]:
         return folder.array("blocks", self.key, "features")
 
+    def company(self, folder: DataFolder) -> NDArray[np.float32]:
+        return _load_company(folder, self.key, self.columns_key)
+
     def descriptions(self, folder: DataFolder) -> NDArray[np.float16] | None:
         key = self.descriptions_key
         return folder.array("descriptions", key, "values") if key else None
@@ -76,10 +80,12 @@ def save_block(
     folder: DataFolder, columns: Sequence[str], images: Sequence[ImageCells]
 ) -> StoredBlock:
     offsets = np.cumsum([0, *(len(image.patches.codes) for image in images)])
+    features = np.ascontiguousarray(np.concatenate([image.features for image in images]))
     arrays = {
         "cells": np.concatenate(list(map(_records, images, offsets))),
         "outlines": np.concatenate([image.patches.codes for image in images]),
-        "features": np.concatenate([image.features for image in images]),
+        "features": features,
+        "company": company_of(features, tuple(columns)),
     }
     return StoredBlock(folder.save_arrays("blocks", arrays), _save_columns(folder, columns))
 
@@ -135,6 +141,16 @@ def _save_columns(folder: DataFolder, columns: Sequence[str]) -> str:
 @lru_cache(maxsize=64)
 def _load_columns(folder: DataFolder, key: str) -> tuple[str, ...]:
     return tuple(json.loads(folder.path("columns", key).read_bytes()))
+
+
+@lru_cache(maxsize=16_384)
+def _load_company(folder: DataFolder, key: str, columns_key: str) -> NDArray[np.float32]:
+    """It is stored with images' cells, because working it out reads the whole block."""
+    try:
+        return np.asarray(np.load(folder.path("blocks", key) / "company.npy"))
+    except FileNotFoundError:
+        features = folder.array("blocks", key, "features")
+        return company_of(features, _load_columns(folder, columns_key))
 
 
 def repeated_rows(

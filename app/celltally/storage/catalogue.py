@@ -85,12 +85,15 @@ class Catalogue:
         plain = tuple(name for name in columns if not name.startswith(PRETRAINED))
         values, count = np.empty((len(ordinals), len(columns)), np.float32), len(plain)
         for block, wanted, rows in self._by_block(ordinals):
-            stored, names = block.features(folder), block.columns(folder)
-            own, lacking = stored[rows], np.full((len(rows), 1), np.nan, np.float32)
-            offered = np.hstack([own, lighting_of(own, stored, names), lacking])
-            values[wanted, :count] = offered.take(_places(names, plain), axis=1)
-            described = block.descriptions(folder) if count < len(columns) else None
-            values[wanted, count:] = np.nan if described is None else described[rows]
+            own, names = folder.rows("blocks", block.key, "features", rows), block.columns(folder)
+            (same, places), lacking = _places(names, plain), np.full((len(rows), 1), np.nan)
+            others = [own[:, same:], lighting_of(own, block.company(folder), names), lacking]
+            values[wanted, :same] = own[:, :same]
+            values[wanted, same:count] = np.hstack(others, dtype=np.float32).take(places, axis=1)
+            key = block.descriptions_key if count < len(columns) else None
+            values[wanted, count:] = (
+                folder.rows("descriptions", key, "values", rows) if key else np.nan
+            )
         if PIXEL_SIZE in plain and self.pixel_sizes is not None:
             values[:, plain.index(PIXEL_SIZE)] = self.pixel_sizes[self.locate(ordinals)[0]]
         return values
@@ -125,7 +128,11 @@ def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
 
 
 @lru_cache(maxsize=16)
-def _places(stored: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
-    """Where each wanted column is among the stored ones and their lighting; -1 if it is not."""
-    index = {name: column for column, name in enumerate((*stored, *lighting_names(stored)))}
-    return [index.get(name, -1) for name in wanted]
+def _places(stored: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[int, Ints]:
+    """How many columns need no moving, and where each further one is.
+
+    That is among the further stored ones and their lighting; -1 if it is not.
+    """
+    same = len(stored) if wanted[: len(stored)] == stored else 0
+    index = {name: at for at, name in enumerate((*stored[same:], *lighting_names(stored)))}
+    return same, np.array([index.get(name, -1) for name in wanted[same:]], np.int64)

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, BinaryIO, Literal, get_args
 
 import numpy as np
@@ -30,6 +31,7 @@ Shelf = Literal[
 IDENTITY = "identity"
 CHECKSUMS = "backup.sha256"
 RESTORING = "restoring"
+SCATTERED = 16  # rows that lie further apart than this, on average
 
 
 def new_key() -> str:
@@ -119,14 +121,32 @@ class DataFolder:
                     if isinstance(array, Pieces):
                         array.save(file)
                     else:
-                        np.save(file, array, allow_pickle=False)
+                        write_array(file, array)
             sync_directory(path)
         return key
 
     def array(self, shelf: Shelf, key: str, name: str) -> NDArray[Any]:
         """Memory-mapped: only the rows that are used get read."""
-        path = str(self.path(shelf, key) / f"{name}.npy")
+        path = self._array_path(shelf, key, name)
         return np.asarray(np.memmap(path, mode="r", **_layout(path)))
+
+    def rows(self, shelf: Shelf, key: str, name: str, rows: NDArray[np.int64]) -> NDArray[Any]:
+        """As `array(...)[rows]`. Around each scattered row, a map would read hundreds of others."""
+        path = self._array_path(shelf, key, name)
+        layout, close = _layout(path), len(rows) > 1 and np.ptp(rows) < SCATTERED * len(rows)
+        if close or layout["order"] == "F":
+            return np.asarray(self.array(shelf, key, name)[rows])
+        found = np.empty((len(rows), *layout["shape"][1:]), layout["dtype"])
+        size = found[:1].nbytes
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            for at, row in enumerate(rows.tolist()):
+                file.seek(layout["offset"] + row * size)
+                if file.readinto(found[at : at + 1].view(np.uint8).data) < size:
+                    raise EOFError(f"{shelf}/{key} has no row {row}")
+        return found
+
+    def _array_path(self, shelf: Shelf, key: str, name: str) -> str:
+        return os.sep.join((str(self.root), shelf, key, f"{name}.npy"))  # noqa: PTH118 (slow)
 
     def remove(self, shelf: Shelf, key: str) -> None:
         path = self.path(shelf, key)
@@ -148,6 +168,11 @@ class DataFolder:
             self.remove("unfinished", temporary)
 
 
+def write_array(file: BinaryIO, array: NDArray[Any]) -> None:
+    """Given a real file, numpy writes it in C, where a full disk can cut it short in silence."""
+    np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
+
+
 def _size(path: Path) -> int:
     try:
         return sum(map(_size, path.iterdir())) if path.is_dir() else path.stat().st_size
@@ -155,7 +180,7 @@ def _size(path: Path) -> int:
         return 0
 
 
-@lru_cache(maxsize=4_096)
+@lru_cache(maxsize=32_768)  # a retrain reads three arrays of each of thousands of blocks
 def _layout(path: str) -> dict[str, Any]:
     """Parsing the header costs more than reading a cell. Keeping the map would hold the file."""
     array = np.load(path, mmap_mode="r")

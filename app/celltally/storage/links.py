@@ -21,7 +21,7 @@ from celltally import limits
 from celltally.errors import InputError, UnlinkedError
 from celltally.formats.depth import ZChoice
 from celltally.formats.folders import SourceFile
-from celltally.storage.folder import DataFolder
+from celltally.storage.folder import DataFolder, write_array
 
 if TYPE_CHECKING:
     from celltally.formats.grouping import FieldFiles
@@ -126,7 +126,7 @@ def _fill_cache(folder: DataFolder, link: Link, digest: str, key: str) -> None:
         pixels = _decode(link, digest)
         _make_room(folder, pixels.nbytes)
         with folder.new_file("cache", key) as file:
-            np.save(file, pixels, allow_pickle=False)
+            write_array(file, pixels)
 
 
 def _make_room(folder: DataFolder, needed: int) -> None:

@@ -1,7 +1,6 @@
 """Where a catalogue's cells are, in files that hold a row for each cell of some images."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +25,6 @@ def contents_of(part: Catalogue) -> Ints:
     return np.stack([part.images, part.blocks, part.counts])
 
 
-@lru_cache(maxsize=1024)
 def stored_contents(folder: DataFolder, shelf: Shelf, key: str) -> NDArray[Any]:
     return np.array(folder.array(shelf, key, "images"))
 

@@ -1,4 +1,4 @@
-"""A model's predictions. Sources are derived when they are read, never stored."""
+"""A model's predictions. A cell's source is derived when it is read, never stored."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,11 +26,11 @@ SCORE = np.dtype(
 _UNSCORED = np.array((NO_STAGE, np.nan, NO_BIN, False, False, np.nan, np.nan), SCORE)
 TALLY = np.dtype(
     [
-        *((name, "i8") for name in ("entry", "stage", "source", "bin", "sure_levels")),
-        *((name, "i8") for name in ("count", "strange", "called")),
-        ("on_border", "?"),
+        *(("entry", "<i4"), ("stage", "<i8"), ("source", "i1"), ("sure_levels", "i1")),
+        *(("on_border", "?"), ("count", "<i4"), ("strange", "<i4"), ("called", "<i4")),
     ]
 )
+BINNED = np.dtype([("entry", "<i4"), ("bin", "<i2"), ("on_border", "?"), ("count", "<i4")])
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,12 @@ class Rules:
     thresholds: Thresholds
     rolled_up: bool  # whether the confidences in a stage's ancestors hold
     working_point: float | None  # None if the positive scores do not
+
+    @property
+    def name(self) -> str:
+        """Of the tallies that were made by these rules."""
+        numbers = (self.thresholds.accept, self.thresholds.review, self.working_point or 0)
+        return "_".join(["tallies", *(repr(float(n)) for n in numbers), str(self.rolled_up)])
 
     def line(self, scores: NDArray[Any]) -> NDArray[np.float32]:
         """(cells, LEVELS): the confidence in the predicted stage's line, from the top down."""
@@ -54,9 +60,10 @@ class Rules:
         return np.asarray(scores["positive"] >= (self.working_point or np.inf))
 
 
-def save_scores(folder: DataFolder, part: Catalogue, scores: NDArray[Any]) -> str:
-    """`scores` has a SCORE record for each cell of `part`."""
-    return folder.save_arrays("scores", {"images": contents_of(part), "cells": scores})
+def save_scores(folder: DataFolder, part: Catalogue, scores: NDArray[Any], rules: Rules) -> str:
+    """`scores` has a SCORE record for each cell of `part`. With tallies, counting reads none."""
+    sums = {"binned": _bin(scores, part.counts), rules.name: _tally(scores, part.counts, rules)}
+    return folder.save_arrays("scores", {"images": contents_of(part), "cells": scores, **sums})
 
 
 @dataclass(frozen=True)
@@ -80,8 +87,16 @@ class Predictions:
         self._folder, self._keys = folder, keys
         contents = [stored_contents(folder, "scores", key) for key in keys]
         self._placement = Placement(catalogue, contents)
-        # Opened now, so that a long export outlives the sweep of a model that was replaced.
-        self._files = [folder.array("scores", key, "cells") for key in keys]
+        self._held: dict[int, NDArray[Any]] = {}
+
+    def hold(self) -> None:
+        """Keeps the files open, so that a long export outlives the sweep of a replaced model."""
+        self._held = {file: self._cells(file) for file in range(len(self._keys))}
+
+    def _cells(self, file: int) -> NDArray[Any]:
+        if file in self._held:
+            return self._held[file]
+        return self._folder.array("scores", self._keys[file], "cells")
 
     @property
     def unscored(self) -> NDArray[np.bool_]:
@@ -91,13 +106,13 @@ class Predictions:
     def calls(self, ordinals: Ints) -> Calls:
         found = np.full(len(ordinals), _UNSCORED)
         for file, wanted, rows in self._placement.find(ordinals):
-            found[wanted] = self._files[file][rows]
+            found[wanted] = self._cells(file)[rows]
         return self._calls(found)
 
     def stretches(self) -> Iterator[tuple[slice, Calls]]:
         """Every scored cell, some thousands at a time, with their ordinals."""
         for file, rows, ordinals in self._placement.stretches():
-            yield ordinals, self._calls(self._files[file][rows])
+            yield ordinals, self._calls(self._cells(file)[rows])
 
     def _calls(self, found: NDArray[Any]) -> Calls:
         confidence, bins = found["confidence"].copy(), found["bin"].astype(np.int64)
@@ -106,33 +121,60 @@ class Predictions:
 
     def tallies(self) -> NDArray[Any]:
         """TALLY records for the scored images."""
-        parts = [np.empty(0, TALLY)]
-        for key, entries in zip(self._keys, self._placement.entries, strict=True):
-            tallies = _tally(self._folder, key, self.rules).copy()
-            tallies["entry"] = entries[tallies["entry"]]
-            parts.append(tallies[tallies["entry"] >= 0])
-        return np.concatenate(parts)
+        return self._gather(TALLY, self.rules)
+
+    def binned(self) -> NDArray[Any]:
+        """BINNED records for the scored images."""
+        return self._gather(BINNED, None)
+
+    def _gather(self, kind: np.dtype[Any], rules: Rules | None) -> NDArray[Any]:
+        parts = [_sums(self._folder, key, rules) for key in self._keys]
+        own = zip(self._placement.entries, parts, strict=True)
+        entries = np.concatenate([np.empty(0, int), *(at.take(part["entry"]) for at, part in own)])
+        sums = np.frombuffer(bytearray().join(part.data for part in parts), kind)
+        sums["entry"] = entries
+        return sums if entries.min(initial=0) >= 0 else sums.compress(entries >= 0)
 
 
-@lru_cache(maxsize=256)
-def _tally(folder: DataFolder, key: str, rules: Rules) -> NDArray[Any]:
+def _sums(folder: DataFolder, key: str, rules: Rules | None) -> NDArray[Any]:
+    """A file's tallies by these rules, or with none its bins."""
+    try:
+        return np.array(folder.array("scores", key, rules.name if rules else "binned"))
+    except FileNotFoundError:  # as after a change of the thresholds
+        return _sums_afresh(folder, key, rules)
+
+
+@lru_cache(maxsize=64)
+def _sums_afresh(folder: DataFolder, key: str, rules: Rules | None) -> NDArray[Any]:
     cells, counts = folder.array("scores", key, "cells"), stored_contents(folder, "scores", key)[2]
+    return _tally(cells, counts, rules) if rules else _bin(cells, counts)
+
+
+def _tally(cells: NDArray[Any], counts: Ints, rules: Rules) -> NDArray[Any]:
     keys = {
-        "entry": np.repeat(np.arange(len(counts)), counts),
         "source": rules.thresholds.sources(cells["confidence"]),
         "sure_levels": rules.sure_levels(cells),
-        **{name: cells[name] for name in ("stage", "bin", "on_border")},
+        **{name: cells[name] for name in ("stage", "on_border")},
     }
+    summed = {"strange": cells["strange"], "called": rules.called(cells)}
+    return _count(TALLY, counts, keys, summed)
+
+
+def _bin(cells: NDArray[Any], counts: Ints) -> NDArray[Any]:
+    return _count(BINNED, counts, {name: cells[name] for name in ("bin", "on_border")}, {})
+
+
+def _count(
+    kind: np.dtype[Any], counts: Ints, keys: dict[str, Any], summed: dict[str, Any]
+) -> NDArray[Any]:
+    """A record for each image and each set of the keys' values that its cells have."""
+    keys = {"entry": np.repeat(np.arange(len(counts)), counts), **keys}
     shape = [int(values.max(initial=0)) + 1 for values in keys.values()]
     places = np.ravel_multi_index(tuple(keys.values()), shape)
     distinct, inverse = np.unique(places, return_inverse=True)
-    tallies = np.empty(len(distinct), TALLY)
+    records = np.empty(len(distinct), kind)
     for name, values in zip(keys, np.unravel_index(distinct, shape), strict=True):
-        tallies[name] = values
-    for name, each in (
-        ("count", None),
-        ("strange", cells["strange"]),
-        ("called", rules.called(cells)),
-    ):
-        tallies[name] = np.bincount(inverse, each)
-    return tallies
+        records[name] = values
+    for name, each in {"count": None, **summed}.items():
+        records[name] = np.bincount(inverse, each)
+    return records

@@ -1,9 +1,13 @@
 """The jobs that learn: train and refill the queue, score every cell, compare the learners."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from celltally.compute.comparing import trial
@@ -25,11 +29,13 @@ from celltally.services import (
     queue,
     stages,
 )
+from celltally.storage.scores import SCORE, save_scores
 from celltally.worker.describing import queue_describing
 from celltally.worker.run import Run
 from celltally.worker.sketching import sketching_due
 
 CELLS_PER_TASK = 50_000
+CELLS_PER_FILE = 1_000_000  # every count opens each file
 
 # The last model that this process fitted, so that scoring need not fit it again.
 _last_fitted: dict[str, Fitted] = {}
@@ -99,13 +105,24 @@ def _score(run: Run, model: Model, key: str) -> None:
     with run.read() as session:
         predictions = models.predictions(session, run.folder, run.project(session), model)
     unscored = predictions.catalogue.select(predictions.unscored)
-    if parts := unscored.split(CELLS_PER_TASK):
+    if parts := unscored.split(CELLS_PER_FILE):
         run.begin_step("Classifying every cell", unscored.cell_count)
         fitted = _last_fitted.get(key) or run.call(partial(refit, run.folder, key, model.learner))
-        files = run.map(partial(score, run.folder, fitted), parts)
-        for part, file in zip(parts, files, strict=True):
-            with run.write(advance=part.cell_count) as session:
+        pieces = [list(part.pieces(CELLS_PER_TASK)) for part in parts]
+        results = run.map(partial(score, run.folder, fitted), chain.from_iterable(pieces))
+        for part, own in zip(parts, pieces, strict=True):
+            scores = _collect(run, islice(results, len(own)))
+            file = save_scores(run.folder, part, scores, predictions.rules)
+            with run.write() as session:
                 session.add(ScoreFile(key=file, model_id=model.id))
+
+
+def _collect(run: Run, results: Iterable[NDArray[Any]]) -> NDArray[Any]:
+    collected = [np.empty(0, SCORE)]
+    for scores in results:
+        with run.write(advance=len(scores)):
+            collected.append(scores)
+    return np.concatenate(collected)
 
 
 def _lesson(run: Run, session: Session) -> Lesson:

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from sqlalchemy import func, select
+
+from benchmarks.generated import generate, label_at_random
+from celltally.db.tables import ScoreFile
+from celltally.worker import learning
+
+
+@pytest.fixture
+def generated(empty_lab):
+    label_at_random(empty_lab, generate(empty_lab, 3, 100), 40)
+    empty_lab.work("train", "score")
+    return empty_lab
+
+
+def test_images_scored_in_pieces_and_several_files_get_the_same_scores(generated, monkeypatch):
+    whole, sizes, score = generated.cells(), [], learning.score
+    monkeypatch.setattr(learning, "CELLS_PER_TASK", 40)
+    monkeypatch.setattr(learning, "CELLS_PER_FILE", 150)
+    monkeypatch.setattr(
+        learning, "score", lambda *given: sizes.append(given[-1].cell_count) or score(*given)
+    )
+    generated.post("/train")
+    generated.work("train", "score")
+    pieces = generated.cells()
+    assert sizes == [40, 40, 20] * 3
+    with generated.site.database.read() as session:
+        assert session.scalar(select(func.count(ScoreFile.key))) == 1 + 2
+    assert [cell["stage"] for cell in pieces] == [cell["stage"] for cell in whole]
+    sure = [[float(cell["confidence"] or 0) for cell in cells] for cells in (whole, pieces)]
+    np.testing.assert_allclose(*sure, atol=1e-3)
+    assert sum(row["count"] for row in generated.counts("image")) == 300
