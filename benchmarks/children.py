@@ -29,8 +29,8 @@ CLAIM_SECONDS = 2  # for which a killed worker's job waits
 
 
 class Child:
-    def __init__(self, data: Path, *words: str) -> None:
-        self._words, self.log = words, data.with_name(f"{words[0]}.log")
+    def __init__(self, data: Path, logs: Path, *words: str) -> None:
+        self._words, self.log = words, logs / f"{words[0]}.log"
         self._settings = environment_for(data)
         self._settings |= {"CELLTALLY_WORKERS": "1", "CELLTALLY_PRETRAINED": "off"}
         self.up = threading.Event()

@@ -17,6 +17,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import urljoin
 
 import httpx2
@@ -108,7 +109,7 @@ class Disturbed:
 
     def settle(self) -> None:
         claims, running = set(), select(Job.id, Job.claim).filter_by(state="running")
-        for _ in _job_changes(self._site, excused=DIED if self._victim == "tasks" else None):
+        for _ in job_changes(self._site, excused=DIED if self._victim == "tasks" else None):
             with self._site.database.read() as session:
                 now = session.execute(running).all()
             if now:
@@ -123,7 +124,7 @@ class Disturbed:
                 self._killer.start()
 
 
-def _job_changes(site: Installation, excused: str | None) -> Iterator[None]:
+def job_changes(site: Installation, excused: str | None) -> Iterator[None]:
     """Until no job is open. None may meet another error than the excused one, even once."""
     query = select(Job.id, Job.state, Job.claim, Job.step, Job.done, Job.error).order_by(Job.id)
     seen, revision, deadline = None, None, time.monotonic() + PATIENCE_SECONDS
@@ -141,7 +142,7 @@ def _job_changes(site: Installation, excused: str | None) -> Iterator[None]:
 class Work:
     """The same rounds for either installation. Each adds to one project."""
 
-    def __init__(self, desk: Undisturbed | Disturbed, seed: int) -> None:
+    def __init__(self, desk: Any, seed: int) -> None:
         self._desk, self._fields, self.rounds = desk, _endless_plate(seed), 0
         self.confirmed: dict[str, str] = {}
         self.exports: list[list[dict[str, str]]] = []
@@ -211,8 +212,10 @@ def _true_stage(cell: dict[str, str], field: SimulatedField) -> str:
 def disturbed_run(data: Path, kills: int, seed: int) -> tuple[Work, Disturbed]:
     with (
         open_installation(settings_for(data)) as site,
-        closing(Child(data, "serve", "--port", "0", "--no-browser", "--no-jobs")) as server,
-        closing(Child(data, "worker")) as worker,
+        closing(
+            Child(data, data.parent, "serve", "--port", "0", "--no-browser", "--no-jobs")
+        ) as server,
+        closing(Child(data, data.parent, "worker")) as worker,
         closing(Disturbed(Lab(site), server, worker, kills, seed)) as desk,
     ):
         work = Work(desk, seed)
@@ -237,11 +240,14 @@ def undisturbed_run(data: Path, rounds: int, seed: int) -> Work:
 def trial(folder: Path, kills: int, seed: int) -> tuple[Work, Disturbed]:
     """Raises AssertionError at the first thing that is lost, doubled, damaged or different."""
     work, desk = disturbed_run(folder / "disturbed", kills, seed)
-    calm = undisturbed_run(folder / "undisturbed", work.rounds, seed)
+    compare(work, undisturbed_run(folder / "undisturbed", work.rounds, seed))
+    return work, desk
+
+
+def compare(work: Work, calm: Work) -> None:
     for ours, theirs in zip(work.results(), calm.results(), strict=True):
         for one, other in zip(ours, theirs, strict=True):
             assert one == other, f"The results differ: {one} and {other}"
-    return work, desk
 
 
 def main() -> None:

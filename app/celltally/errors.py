@@ -1,5 +1,12 @@
 """Errors whose message is written for the person who will read it."""
 
+import errno
+
+
+def is_full_disk(error: BaseException) -> bool:
+    """It is never the fault of a file that was being read at the time."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
 
 class CelltallyError(Exception):
     """Something that a person can understand and act on; shown without a traceback."""

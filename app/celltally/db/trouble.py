@@ -1,8 +1,8 @@
 """Failures that are no fault of the input or the code, and pass once their cause is mended."""
 
-import errno
-
 from sqlalchemy.exc import DBAPIError, OperationalError
+
+from celltally.errors import is_full_disk
 
 FULL = "The disk is full, so nothing was saved. celltally goes on by itself once there is room."
 UNREACHABLE = "The database cannot be reached"
@@ -10,8 +10,8 @@ UNREACHABLE = "The database cannot be reached"
 
 def trouble(error: BaseException) -> str | None:
     """What to tell people, if it is such a failure."""
-    if isinstance(error, OSError):
-        return FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else None
+    if is_full_disk(error):
+        return FULL
     if not isinstance(error, DBAPIError):
         return None
     if hasattr(error.orig, "sqlite_errorname"):

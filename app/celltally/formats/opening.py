@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from celltally.errors import InputError
+from celltally.errors import InputError, is_full_disk
 
 
 @contextmanager
@@ -16,4 +16,6 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         with path.open("rb") as file:
             yield file
     except OSError as error:
+        if is_full_disk(error):
+            raise
         raise InputError(f"The file cannot be read: {error.strerror}.") from error

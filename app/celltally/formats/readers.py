@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from celltally.errors import InputError, TooLargeError
+from celltally.errors import InputError, TooLargeError, is_full_disk
 from celltally.formats.companions import Companions
 from celltally.formats.opening import opened
 from celltally.formats.stacks import DAMAGED, Stack, check_field_count, check_stack, unsupported
@@ -57,6 +57,8 @@ def open_image(path: Path, uploads: Mapping[str, Path] | None = None) -> Iterato
     except MemoryError as error:
         raise TooLargeError("The image is too large for this computer's memory.") from error
     except Exception as error:  # decoders raise errors of every type on damaged bytes
+        if is_full_disk(error):
+            raise
         raise InputError(DAMAGED) from error
 
 

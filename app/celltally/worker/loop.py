@@ -92,8 +92,8 @@ class Worker:
             try:
                 duty()
                 self._stopping.wait(seconds)
-            except Exception:
-                log.exception("The worker hit an error and will try again.")
+            except Exception as error:
+                _log_failure("The worker hit an error and will try again.", error)
                 self._stopping.wait(max(seconds, 2))
 
     def _call_lanes(self) -> None:
@@ -155,11 +155,19 @@ def attempt(run: Run) -> None:
         log.error("%s failed. %s", job, error)
         outcome = partial(ledger.fail, error=str(error))
     except Exception as error:
-        log.exception("%s failed.", job)
         cause = trouble(error)
+        _log_failure(f"{job} {'must wait' if cause else 'failed'}.", error)
         outcome = partial(ledger.postpone if cause else ledger.fail, error=cause or _explain(error))
     with suppress(StoppedError), run.write() as session:
         outcome(run.row(session))
+
+
+def _log_failure(what: str, error: Exception) -> None:
+    """A traceback would only hide a cause that is known."""
+    if cause := trouble(error):
+        log.error("%s %s", what, cause)
+    else:
+        log.error("%s", what, exc_info=error)
 
 
 def _explain(error: Exception) -> str:

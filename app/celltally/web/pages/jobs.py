@@ -6,7 +6,7 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from celltally.errors import ConflictError
-from celltally.services import jobs
+from celltally.services import health, jobs
 from celltally.web.access import AsManager, AsViewer, RowId, Site
 from celltally.web.pages.rendering import Visit, go_to, url
 
@@ -15,8 +15,12 @@ ACTIONS = {"cancel": jobs.cancel, "retry": jobs.retry}
 
 
 @router.get("/jobs")
-def list_jobs(project: AsViewer, visit: Visit) -> Response:
-    return visit.render("jobs", project, jobs=jobs.list_jobs(visit.session, project))
+def list_jobs(project: AsViewer, visit: Visit, site: Site) -> Response:
+    # On a full disk, a job cannot save why it waits.
+    ailment = health.ailment(visit.session, site.folder)
+    return visit.render(
+        "jobs", project, jobs=jobs.list_jobs(visit.session, project), ailment=ailment
+    )
 
 
 @router.post("/jobs/{job_id}/{action}")
