@@ -72,14 +72,20 @@ class Run:
     ) -> Iterator[tuple[int, R]]:
         """Each result, with the number of items that it covers.
 
-        A batch that kills its process is tried again an item at a time, and `crashed` gives the
-        result of an item that keeps doing so. One bad file then cannot stop the rest.
+        A batch whose process died is first tried again whole, since a cell's lighting is judged
+        among those of its batch. Then it goes an item at a time, and `crashed` gives the result of
+        an item that keeps killing its process. One bad file then cannot stop the rest.
         """
         for batch, future in self._submit_ahead(task, batches):
             try:
-                yield len(batch), self._result(future)
+                yield len(batch), self._or_once_more(future, task, batch)
             except (BrokenExecutor, MemoryError):
                 yield from ((1, self._alone(task, item, crashed)) for item in batch)
+
+    def _or_once_more(self, future: Future[R], task: Callable[[T], R], given: T) -> R:
+        with suppress(BrokenExecutor, MemoryError):
+            return self._result(future)
+        return self._result(self._executor.submit(task, given))
 
     def _alone(self, task: Callable[[Sequence[T]], R], item: T, crashed: Callable[[T], R]) -> R:
         for _ in range(ledger.MOST_FAILURES):
