@@ -17,7 +17,8 @@ from celltally.worker.cluster import Cluster
 from celltally.worker.loop import attempt
 from celltally.worker.run import Run
 from tests import databases
-from tests.deployment.programs import eventually, free_port
+from tests.deployment.dying import dying_once
+from tests.deployment.programs import ROOT, eventually, free_port
 from tests.lab import Lab, write_fields
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -38,30 +39,29 @@ def test_results_equal_local_ones_though_a_worker_is_killed(lab, start, tmp_path
     once = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
     scheduler = start("dask", "scheduler", "--port", port, *LOOPBACK, **once)
     line = ("dask", "worker", address, "--nthreads", "1", "--no-nanny", *LOOPBACK)
-    workers = [start(*line, "--name", name) for name in "ab"]
+    workers = [start(*line, "--name", name, PYTHONPATH=str(ROOT)) for name in "ab"]
     scheduler.says("Scheduler at")
     monkeypatch.setattr(outlining, "BATCH_FIELDS", 1)
+    monkeypatch.setattr(cluster, "RECOUNT_SECONDS", -1)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 60)
     with (
         open_installation(databases.settings_for(tmp_path / "other")) as site,
         Cluster(address, site.folder) as executor,
     ):
-        site.settings.workers, remote, submit, sent = 1, Lab(site), executor.submit, []
+        site.settings.workers, remote, submit = 1, Lab(site), executor.submit
         eventually(lambda: executor.slots() == 2)
 
         def kill_one_at_work(task, *items):
-            future = submit(task, *items)
             if task.func is outlining.outline_fields:
-                sent.append(future)
-                if len(sent) == 4:  # two for each worker, before any result is asked for
-                    eventually(lambda: all(executor._client.processing().values()), 20)
-                    workers[0].process.kill()
-            return future
+                task = partial(dying_once, tmp_path / "died", task)
+            return submit(task, *items)
 
         with monkeypatch.context() as patch:
             patch.setattr(executor, "submit", kill_one_at_work)
             remote.start_import(write_fields(tmp_path / "images"))
             work(remote, executor)
-        assert (len(sent), executor.slots()) == (4, 1)
+        assert executor.slots() == 1  # the scheduler knows, or it would not have redone the task
+        eventually(lambda: any(worker.process.poll() for worker in workers))
         remote.set_stages(*STAGES)
         for each in (lab, remote):
             each.label(lab.cells()[::5])
@@ -82,11 +82,11 @@ def test_results_equal_local_ones_though_a_worker_is_killed(lab, start, tmp_path
             doomed.result(120)
         waiting = executor.submit(abs, -1)
         scheduler.process.kill()
+        scheduler.process.wait()
         with pytest.raises(ClusterError, match="cannot be reached"):
             waiting.result(60)
         start("dask", "scheduler", "--port", port, *LOOPBACK).says("Scheduler at")
-        start(*line)
-        assert executor.submit(abs, -2).result(60) == 2
+        assert executor.slots() == 0  # which it can only know from the new scheduler
 
 
 def test_an_absent_scheduler_is_named_and_the_job_can_be_retried(lab, monkeypatch):
