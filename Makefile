@@ -3,18 +3,20 @@ BIN := .venv/bin
 
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test test-postgres check lock
+.PHONY: demo test test-postgres browser check lock
 
 demo: .venv/installed
 	$(BIN)/celltally demo $(ARGS)
 
-test: .venv/installed
-	command -v chromium >/dev/null || $(BIN)/playwright install chromium
+test: browser
 	$(PYTEST) $(ARGS)
 
-# The tests that use a database, again on Postgres. ARGS=tests runs the browser's and the commands' too.
-test-postgres: .venv/installed
-	CELLTALLY_TEST_DATABASE=postgres $(PYTEST) $(or $(ARGS),tests/db tests/services tests/web tests/worker)
+# The same tests on Postgres, but for the layers that open no database.
+test-postgres: browser
+	CELLTALLY_TEST_DATABASE=postgres $(PYTEST) $(ARGS)
+
+browser: .venv/installed
+	command -v chromium-headless-shell >/dev/null || command -v chromium >/dev/null || $(BIN)/playwright install chromium
 
 check: .venv/installed
 	$(BIN)/ruff check .

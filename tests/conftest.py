@@ -1,18 +1,38 @@
+import gc
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from celltally.db.database import Database
 from celltally.imaging.simulation import STAGES
-from celltally.services.installation import open_installation
+from celltally.worker import loop
 from tests import databases
-from tests.databases import settings_for
-from tests.lab import Lab, write_fields
+from tests.frozen.make import without_figures
+from tests.lab import open_lab, write_fields
+from tests.warm import share_queries
 
 os.environ["CELLTALLY_PRETRAINED"] = "off"  # its own tests turn it on
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+share_queries()
+
+# These folders mirror the layers that may not import `db`, so one run is enough for them.
+WITHOUT_DATABASE = ["formats", "imaging", "learning", "statistics", "storage"]
+collect_ignore = WITHOUT_DATABASE if databases.ON_POSTGRES else []
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection searches every module and test
+
+
+@pytest.fixture(autouse=True)
+def keep_to_the_layer(request, monkeypatch):
+    """So that no test misses its run on Postgres by lying in the wrong folder."""
+    if request.path.relative_to(Path(__file__).parent).parts[0] in WITHOUT_DATABASE:
+        monkeypatch.setattr(Database, "__init__", lambda *_: pytest.fail("It opens a database."))
 
 
 @pytest.fixture(scope="session")
@@ -39,32 +59,49 @@ def postgres_url():
 
 
 @pytest.fixture
+def tasks_in_threads(monkeypatch):
+    """For a test with a real worker that is not about its processes, which take seconds to load."""
+    monkeypatch.setattr(loop, "Processes", lambda *_: ThreadPoolExecutor(1))
+
+
+@pytest.fixture
+def no_figures():
+    with without_figures():
+        yield
+
+
+@pytest.fixture
 def empty_lab(tmp_path):
-    with open_installation(settings_for(tmp_path / "data")) as site:
-        yield Lab(site)
+    with open_lab(tmp_path / "data") as lab:
+        yield lab
 
 
 @pytest.fixture(scope="session")
 def imported_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("imported")
-    with open_installation(settings_for(folder / "data")) as site:
-        lab = Lab(site)
+    with open_lab(folder / "data") as lab:
         lab.import_(write_fields(folder / "images"))
         lab.set_stages(*STAGES)
     return folder / "data"
 
 
+@pytest.fixture(scope="session")
+def trained_folder(imported_folder, tmp_path_factory):
+    with open_lab(data := tmp_path_factory.mktemp("trained") / "data", imported_folder) as lab:
+        lab.label(lab.take(30))
+        lab.work()
+    return data
+
+
 @pytest.fixture
 def lab(imported_folder, tmp_path):
     """Four simulated fields in two wells, three stages and no labels."""
-    with open_installation(
-        settings_for(databases.copy_installation(imported_folder, tmp_path / "data"))
-    ) as site:
-        yield Lab(site)
+    with open_lab(tmp_path / "data", imported_folder) as lab:
+        yield lab
 
 
 @pytest.fixture
-def trained_lab(lab):
-    lab.label(lab.take(30))
-    lab.work()
-    return lab
+def trained_lab(trained_folder, tmp_path):
+    """The same, with 30 labels and their model."""
+    with open_lab(tmp_path / "data", trained_folder) as lab:
+        yield lab

@@ -3,7 +3,6 @@
 import atexit
 import os
 import shutil
-import socket
 import subprocess
 from contextlib import closing, contextmanager
 from functools import cache
@@ -18,6 +17,7 @@ from celltally.db.database import Database
 from celltally.db.migrate import migrate
 from celltally.settings import Settings
 from celltally.storage.folder import DataFolder
+from tests.deployment.programs import free_port
 
 ON_POSTGRES = os.environ.get("CELLTALLY_TEST_DATABASE") == "postgres"
 HASTY = "-c fsync=off -c full_page_writes=off -c unix_socket_directories= -c autovacuum=off"
@@ -38,8 +38,7 @@ class Postgres:
         self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
         if self._user:
             shutil.chown(self._folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self._control("init", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-sync")
         self.start()
         atexit.register(self._end)

@@ -7,6 +7,7 @@ import tifffile
 from celltally.formats.csv_text import csv_lines
 from celltally.imaging.simulation import STAGES
 from celltally.services import accounts, credentials, projects
+from tests.frozen.make import without_figures
 from tests.lab import API, fields, true_stage
 from tests.routes import fill, routes
 
@@ -88,7 +89,8 @@ class Furnished:
     def _add_the_rest(self):
         lab, name = self.lab, self.name
         snapshot = self._as_colleague(f"{API}/snapshots", name=name)
-        lab.work()
+        with without_figures():
+            lab.work()
         image, stage = lab.get("/images")["images"][0]["id"], lab.get("/stages")["stages"][0]["id"]
         self._as_colleague("/api/v1/tokens", name=name)
         invitation = self._as_colleague(f"{API}/invitations", role="viewer", note=name)

@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 
@@ -15,10 +16,13 @@ from sqlalchemy import update
 from celltally.db.tables import Job, Membership, User
 from celltally.imaging.simulation import STAGES, simulated_plate
 from celltally.services import accounts, credentials, imports, jobs, projects
+from celltally.services.installation import open_installation
 from celltally.web.app import create_app
 from celltally.worker import ledger
 from celltally.worker.loop import attempt
 from celltally.worker.run import Run
+from tests.databases import copy_installation, settings_for
+from tests.warm import with_shared_routes
 
 API = "/api/v1/projects/p"
 
@@ -50,7 +54,7 @@ class Lab:
     """Works in the project `p`. Jobs run only when `work` is called."""
 
     def __init__(self, site):
-        self.site, self.app = site, create_app(site)
+        self.site, self.app = site, with_shared_routes(create_app(site))
         with site.database.write() as session:
             self.project = projects.find_project(session, "p") or projects.create_project(
                 session, "p"
@@ -126,6 +130,13 @@ class Lab:
                 tries[job.id] += 1
                 assert tries[job.id] < 10, job.error
                 attempt(Run(self.site, job, executor))
+
+
+@contextmanager
+def open_lab(data, like=None):
+    """A new installation, or a copy of the closed one `like`, which saves repeating its jobs."""
+    with open_installation(settings_for(copy_installation(like, data) if like else data)) as site:
+        yield Lab(site)
 
 
 def squares(numbers, margin=2):

@@ -40,10 +40,7 @@ class Project:
         self.settle()
 
     def settle(self):
-        deadline = time.monotonic() + PATIENCE
-        while self.call("GET").json()["jobs"]:
-            assert time.monotonic() < deadline, "the jobs did not end"
-            self.page.wait_for_timeout(100)
+        wait_until(self.page, lambda: not self.call("GET").json()["jobs"])
 
     def cells(self):
         return {int(row["cell"]): row for row in read_csv(self.call("GET", "/cells.csv").body())}
@@ -58,6 +55,13 @@ class Project:
             field, centre = fields[cell["image"]], (float(cell["x"]), float(cell["y"]))
             truth[id_] = STAGES[field.stages[np.hypot(*(field.centres - centre).T).argmin()]]
         return truth
+
+
+def wait_until(page, condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(150)  # unlike a sleep, it lets Playwright call the test's handlers
 
 
 def read_csv(data):
@@ -82,8 +86,25 @@ def sign_in(page):
 
 def shown_cells(page):
     page.locator(".cell").first.wait_for()
+    page.wait_for_load_state("domcontentloaded")
     ids = page.locator(".cell").evaluate_all("tiles => tiles.map(tile => tile.id)")
     return [int(id_.removeprefix("cell-")) for id_ in ids]
+
+
+def record_batches(page):
+    """The page fetches ahead by itself, so a test cannot begin to listen just before."""
+    replies = []
+
+    def note(reply):
+        if reply.request.method == "POST" and reply.url.endswith("/queue"):
+            replies.append(reply)
+
+    def batch(number):
+        wait_until(page, lambda: len(replies) > number)
+        return [cell["id"] for cell in replies[number].json()["cells"]]
+
+    page.on("response", note)
+    return batch
 
 
 def label_batch(page, truth):
@@ -108,8 +129,8 @@ def suggest(page, stage_of):
 
 def wait_for_crops(page, where="#cells"):
     expect(page.locator(f"{where} img").first).to_be_visible()
-    for crop in page.locator(f"{where} img").all():
-        expect(crop).not_to_have_js_property("naturalWidth", 0)
+    crops = page.locator(f"{where} img")
+    wait_until(page, lambda: crops.evaluate_all("all => all.every((crop) => crop.naturalWidth)"))
 
 
 def forgive_failed_requests(console):

@@ -1,14 +1,32 @@
-from itertools import islice
-from uuid import uuid4
+"""Each test has an installation and a server of its own, so none waits for another's jobs."""
 
-import httpx2
+from itertools import islice
+
 import pytest
 import tifffile
 from playwright.sync_api import expect
 
-from celltally.imaging.simulation import simulated_plate
+from celltally.imaging.simulation import STAGES, simulated_plate
+from celltally.services import accounts, credentials, projects
+from celltally.services.installation import open_installation
+from celltally.web.access import SESSION_COOKIE
+from celltally.worker.loop import Worker
 from tests.browser import launching
 from tests.browser.acting import NAME, PASSWORD, PATIENCE, Project
+from tests.databases import copy_installation, settings_for
+from tests.lab import open_lab
+
+# They need quoting in a URL and escaping in a page.
+EMPTY, IMPORTED = "<b>50% µ & #1?", "<b>50% µ & #2?"
+# A page shows before its scripts listen. Playwright waits while a control counts as disabled.
+DISABLED_UNTIL_LOADED = """
+  const watcher = new MutationObserver(() => (document.documentElement.ariaDisabled = true));
+  watcher.observe(document, { childList: true });
+  addEventListener("DOMContentLoaded", () => {
+    watcher.disconnect();
+    document.documentElement.ariaDisabled = null;
+  });
+"""
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -29,15 +47,35 @@ def plate(fields, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(plate, tmp_path_factory):
-    data = tmp_path_factory.mktemp("data")
-    with launching.celltally(data, "serve", CELLTALLY_IMPORT_ROOTS=str(plate.parent)) as server:
-        form = {"name": NAME, "password": PASSWORD, "again": PASSWORD}
-        assert httpx2.post(server.link, data=form, trust_env=False, timeout=PATIENCE).is_redirect
+def prepared(plate, tmp_path_factory):
+    """A data folder with the two projects and their administrator."""
+    data = tmp_path_factory.mktemp("prepared") / "data"
+    with open_lab(data) as lab:
+        lab.import_(plate)
+        lab.set_stages(*STAGES)
+        with lab.site.database.write() as session:
+            projects.get_project(session, "p").name = IMPORTED
+            projects.create_project(session, EMPTY)
+            accounts.administrator(session, NAME).password_hash = accounts.hash_password(PASSWORD)
+    return data
+
+
+@pytest.fixture
+def site(prepared, plate, tmp_path_factory):
+    data = copy_installation(prepared, tmp_path_factory.mktemp("site") / "data")
+    with open_installation(settings_for(data)) as site:
+        site.settings.workers, site.settings.import_roots = 1, [plate.parent]
+        yield site
+
+
+@pytest.fixture
+def server(site, tasks_in_threads):
+    """Within this process. test_whole_loop.py has the real command."""
+    with Worker(site), launching.in_a_thread(site) as server:
         yield server
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with launching.chromium() as browser:
         yield browser
@@ -58,35 +96,37 @@ def new_page(browser, console):
             console.append(message.text)
 
     def new_page(server):
-        page = browser.new_context(base_url=server.address, viewport=launching.LAPTOP).new_page()
+        context = browser.new_context(base_url=server.address, viewport=launching.LAPTOP)
+        context.set_default_timeout(PATIENCE * 1000)
+        context.add_init_script(DISABLED_UNTIL_LOADED)
+        page = context.new_page()
         page.on("console", note)
         page.on("pageerror", lambda error: console.append(f"Uncaught {error}"))
         return page
 
     yield new_page
     for context in browser.contexts:
+        for page in context.pages:
+            page.unroute_all(behavior="ignoreErrors")  # it may be fetching its next batch
         context.close()
 
 
 @pytest.fixture
-def page(server, new_page):
+def page(site, server, new_page):
     """Signed in."""
+    with site.database.write() as session:
+        secret = credentials.issue(session, "session", accounts.find_user(session, NAME))
     page = new_page(server)
-    assert page.request.post("/sign-in", form={"name": NAME, "password": PASSWORD}).ok
+    page.context.add_cookies([{"name": SESSION_COOKIE, "value": secret, "url": server.address}])
     return page
 
 
 @pytest.fixture
 def empty_project(page):
-    """Its name needs quoting in a URL and escaping in a page."""
-    name = f"<b>50% µ & #{uuid4().hex[:6]}?"
-    assert page.request.post("/api/v1/projects", data={"name": name}).ok
-    return Project(page, name)
+    return Project(page, EMPTY)
 
 
 @pytest.fixture
-def project(empty_project, plate):
+def project(page):
     """With cells and stages, and no labels."""
-    empty_project.add_stages()
-    empty_project.upload({file.name: file for file in sorted(plate.iterdir())})
-    return empty_project
+    return Project(page, IMPORTED)

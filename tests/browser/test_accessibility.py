@@ -76,14 +76,14 @@ def test_a_fault_that_shows_only_in_the_dark_is_found(browser):
         assert [fault.split(" ×")[0] for fault in faults(page)] == ["dark: color-contrast"]
 
 
-def test_axe_finds_nothing_serious_on_any_page(furnished, browser, tmp_path):
+def test_axe_finds_nothing_serious_on_any_page(furnished, browser):
     addresses = [
         address
         for address in furnished.addresses()
         if not address.startswith("/api/") or address.endswith(("/docs", ".html"))
     ]
     with (
-        launching.celltally(tmp_path / "data", "serve") as server,
+        launching.in_a_thread(furnished.lab.site) as server,
         browser.new_context(base_url=server.address, viewport=launching.LAPTOP) as context,
     ):
         page = context.new_page()

@@ -12,9 +12,11 @@ from tests.browser.acting import (
     forgive_failed_requests,
     label_batch,
     press,
+    record_batches,
     shown_cells,
     suggest,
     wait_for_crops,
+    wait_until,
     wait_until_saved,
 )
 
@@ -27,13 +29,6 @@ COUNT_PRESSES = """() => {
 @pytest.fixture
 def truth(project, fields):
     return project.true_stages(fields)
-
-
-@pytest.fixture(autouse=True)
-def _no_route_outlives_its_test(page):
-    """The page may be fetching its next batch when the test ends."""
-    yield
-    page.unroute_all(behavior="ignoreErrors")
 
 
 def another(stage):
@@ -141,6 +136,9 @@ def test_only_cells_on_the_screen_with_a_picture_are_confirmed(page, project, co
 
 
 def test_a_selection_is_confirmed_alone_and_a_double_click_confirms_one_batch(page, project):
+    batch, loaded = record_batches(page), []
+    page.on("requestfinished", lambda request: loaded.append(request.url))
+    page.clock.set_fixed_time("2030-01-01")  # so the two clicks count as a double one
     suggest(page, lambda cell: "mature")
     project.open("queue")
     cells = shown_cells(page)
@@ -148,9 +146,9 @@ def test_a_selection_is_confirmed_alone_and_a_double_click_confirms_one_batch(pa
     press(page, "Shift+ArrowRight", "Enter")
     wait_until_saved(page)
     assert set(project.labels()) == set(cells[:2])
-    with page.expect_response("**/api/**/queue"):
-        press(page, *"3" * 14)
-    page.wait_for_timeout(1500)  # for the next batch's pictures
+    press(page, *"3" * 14)
+    crops = [f"/cells/{cell}/crop.png" for cell in batch(1)]
+    wait_until(page, lambda: all(crop in " ".join(loaded) for crop in crops))
     page.locator("#accept").dblclick()
     wait_until_saved(page)
     assert set(project.labels()) == set(cells)

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from celltally.imaging.simulation import STAGES
@@ -63,7 +65,7 @@ def test_deleting_asks_first_and_is_undone(page, project):
     expect(page.locator("main .notice")).to_contain_text("3 labels")
     click(page, "Delete the project")
     click(page, "Undo")
-    page.wait_for_url(f"**{project.url}/*")
+    expect(page).to_have_url(re.compile(f"{project.url}/[^/]*$"))
     assert len(project.labels()) == 3
 
     project.open("images")

@@ -9,6 +9,7 @@ from tests.browser.acting import click, press
 
 def shown(page):
     page.locator(".found img").first.wait_for()
+    page.wait_for_load_state("domcontentloaded")
     return page.locator(".found").evaluate_all("all => all.map(tile => +tile.dataset.cell)")
 
 
@@ -83,11 +84,11 @@ def test_cells_are_found_by_filter_by_likeness_and_by_novelty(page, project, fie
     alike = [cell["id"] for cell in project.call("GET", "/cells", like=ours[0]).json()["cells"]]
     assert shown(page) == alike[:48]
     press(page, "Shift+N")
-    page.wait_for_url(re.compile("page=2"))
+    expect(page).to_have_url(re.compile("page=2"))
     assert shown(page) == alike[48:96]
 
     click(page, "Show me something new", "link")
-    page.wait_for_url(re.compile("new=true"))
+    expect(page).to_have_url(re.compile("new=true"))
     new = shown(page)
     assert not set(new) & set(project.labels())
     press(page, "Enter")

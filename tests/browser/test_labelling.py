@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from tests.browser.acting import (
     click,
     forgive_failed_requests,
-    label_batch,
     press,
+    record_batches,
     shown_cells,
     sign_in,
     wait_for_crops,
@@ -23,9 +23,10 @@ def cells(page, project):
 
 
 @pytest.fixture
-def trained(page, project, fields, cells):
-    label_batch(page, project.true_stages(fields))
-    wait_until_saved(page)
+def trained(project, fields):
+    truth = project.true_stages(fields)
+    cells = [cell["id"] for cell in project.call("POST", "/queue", {"size": 24}).json()["cells"]]
+    project.call("POST", "/labels", {"labels": [{"cell": c, "stage": truth[c]} for c in cells]})
     project.settle()
     return project
 
@@ -57,10 +58,12 @@ def test_undo_steps_back_through_a_correction(page, project, cells):
     assert project.labels() == {}
 
 
-def test_the_next_batch_is_on_hand_and_undo_returns_from_it(page, project, cells):
-    with page.expect_response("**/api/**/queue") as fetched:
-        press(page, *"1" * 23)
-    following = [cell["id"] for cell in fetched.value.json()["cells"]]
+def test_the_next_batch_is_on_hand_and_undo_returns_from_it(page, project):
+    batch = record_batches(page)
+    project.open("queue")
+    cells = shown_cells(page)
+    press(page, *"1" * 23)
+    following = batch(1)
     assert not set(following) & set(cells)
     press(page, "2")
     assert shown_cells(page) == following
@@ -97,7 +100,7 @@ def test_a_label_made_while_signed_out_is_saved_after_signing_in(page, project, 
     page.route("**/labels", lambda route: page.context.clear_cookies() or route.abort(), times=1)
     page.on("dialog", lambda dialog: dialog.accept())
     press(page, "2")
-    page.wait_for_url("**/sign-in?*")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     sign_in(page)
     assert cells[0] not in shown_cells(page)
     assert project.labels() == {cells[0]: "immature"}

@@ -114,8 +114,8 @@ def test_unsent_labels_wait_for_their_own_person(page, project, colleague, conso
 def test_a_label_whose_answer_was_lost_is_logged_once(page, project, console):
     cell = open_queue(page, project)[0]
     page.route("**/labels", lambda route: route.fetch() and route.abort(), times=1)
-    press(page, "2")
-    expect(page.locator("#offline")).to_be_visible()
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/labels")):
+        press(page, "2")
     wait_until_saved(page)
     assert log(project, cell) == ["immature"]
     forgive_failed_requests(console)

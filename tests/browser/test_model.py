@@ -138,8 +138,7 @@ def test_a_stages_name_stays_text(page, trained):
 def test_the_learners_are_compared_unasked_and_one_is_chosen(page, project, truth):
     give(project, dict(list(truth.items())[:60]))
     project.open("model")
-    # Its job has the lowest priority, so it waits for the other tests.
-    expect(page.get_by_text("recommended", exact=True)).to_be_visible(timeout=240_000)
+    expect(page.get_by_text("recommended", exact=True)).to_be_visible()
     page.get_by_role("button", name="Use Hierarchical").click()
     expect(page.get_by_role("row", name="Hierarchical")).to_contain_text("in use")
 

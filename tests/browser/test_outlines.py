@@ -2,7 +2,7 @@ from zipfile import ZipFile
 
 from playwright.sync_api import expect
 
-from tests.browser.acting import click
+from tests.browser.acting import click, wait_until
 
 
 def previewed(page):
@@ -38,6 +38,7 @@ def test_a_late_preview_of_earlier_settings_is_dropped(page, project):
     usual, held = previewed(page), []
     page.route("**/preview.png?*size=4*", lambda route: held.append(route), times=1)
     page.get_by_label("Size").fill("2")
+    wait_until(page, lambda: held)
     click(page, "Reset")
     assert previewed(page) == usual
     with page.expect_event("requestfinished", lambda request: "size=4" in request.url):

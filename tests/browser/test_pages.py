@@ -1,8 +1,10 @@
 from playwright.sync_api import expect
 
-from tests.browser.acting import click, press, shown_cells, wait_until_saved
+from celltally.services import labels as labelling
+from tests.browser.acting import click, press, shown_cells, wait_until, wait_until_saved
 
 MARKUP = '<script>alert(1)<script><b id="x">'
+UPDATE = "(source) => htmx.ajax('GET', source.getAttribute('hx-get'), { source })"
 
 
 def stage_list(project):
@@ -33,6 +35,7 @@ def test_stages_are_edited_moved_and_removed(page, empty_project):
     page.get_by_label("Parent of b").select_option(label="a")
     page.get_by_label("Name of a").fill("mitosis")
     press(page, "Enter")
+    expect(page.get_by_label("Name of mitosis")).to_be_visible()
     click(page, "Move b up")
     click(page, "Remove c")
     expect(page.get_by_label("Name of c")).to_be_hidden()
@@ -41,7 +44,8 @@ def test_stages_are_edited_moved_and_removed(page, empty_project):
     assert (second["name"], second["key"], second["colour"]) == ("mitosis", "2", "#112233")
 
 
-def test_a_job_is_cancelled_and_tried_again(page, project):
+def test_a_job_is_cancelled_and_tried_again(page, project, monkeypatch):
+    monkeypatch.setattr(labelling, "OPEN_BATCH_SECONDS", 3600)
     answers = zip(project.cells(), ["beginning", "mature"] * 3, strict=False)
     labels = [{"cell": cell, "stage": stage} for cell, stage in answers]
     project.open("jobs")
@@ -75,10 +79,23 @@ def test_a_page_that_cannot_update_keeps_its_numbers_and_says_so(page, project, 
     project.open("counts")
     page.route("**/counts?*", lambda route: route.fulfill(status=502, body="Bad gateway"))
     expect(page.locator("#stale")).to_be_visible()
+    page.locator("#guide").evaluate(UPDATE)
+    assert page.locator("#stale").is_visible()  # though another part of the page does update
     expect(page.locator("#whole-project")).to_be_visible()
     page.unroute("**/counts?*")
     expect(page.locator("#stale")).to_be_hidden()
     console[:] = [text for text in console if "502" not in text]
+
+
+def test_a_signed_out_page_asks_for_the_sign_in_page_once(page, project):
+    project.open("counts")
+    page.route(page.url, lambda route: reloads.append(route.fulfill(status=204)))  # it stays
+    reloads = []
+    page.context.clear_cookies()
+    for part in ("counts", "guide"):
+        page.locator(f"#{part}").evaluate(UPDATE)
+    wait_until(page, lambda: reloads)
+    assert len(reloads) == 1
 
 
 def test_the_api_docs_need_nothing_from_the_internet(page, server):
@@ -86,7 +103,7 @@ def test_the_api_docs_need_nothing_from_the_internet(page, server):
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/api/v1/docs")
     page.get_by_text("Get Own Account").click()
-    click(page, "Try it out")
-    click(page, "Execute")
+    page.locator(".try-out__btn").click()  # finding a role among so many controls takes seconds
+    page.locator("button.execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"administrator"')
     assert all(url.startswith(server.address) for url in asked)

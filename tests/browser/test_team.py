@@ -1,3 +1,4 @@
+import re
 from uuid import uuid4
 
 from playwright.sync_api import expect
@@ -39,7 +40,7 @@ def test_a_person_is_invited_promoted_removed_and_added(page, empty_project, new
     guest.get_by_label("Password").fill(PASSWORD)
     click(guest, "Sign in")
     click(guest, "Accept")
-    guest.wait_for_url("**/queue")
+    expect(guest).to_have_url(re.compile("/queue$"))
 
     empty_project.open("team")
     role = page.get_by_label(f"Role of {name}", exact=True)
@@ -71,7 +72,7 @@ def test_an_account_is_made_reset_promoted_and_disabled(page, new_page, server):
     click(page, f"Reset link for {name}")
     guest.goto(page.get_by_label("Password reset link").input_value())
     choose_password(guest, "New password", "another password")
-    guest.wait_for_url(server.address)
+    expect(guest).to_have_url(server.address)
     click(page, f"Make administrator: {name}")
     expect(page.get_by_text("The account is changed")).to_be_visible()
     assert guest.request.get("/api/v1/accounts").ok

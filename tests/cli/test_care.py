@@ -1,16 +1,13 @@
 import os
 import shutil
-import signal
 import sqlite3
 import time
 from contextlib import closing
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from sqlalchemy import select, text
 
-from celltally.cli import main
 from celltally.db import revisions
 from celltally.db.dumping import reading, revision_at
 from celltally.db.tables import Base, ScoreFile
@@ -19,16 +16,14 @@ from celltally.services.installation import open_installation
 from celltally.settings import Settings
 from celltally.storage import copies
 from celltally.worker import sweeping
+from tests.commands import invoke
 from tests.databases import ON_POSTGRES, copy_installation, settings_for
 from tests.frozen.make import without_figures
 from tests.lab import Lab, write_fields
 
 
 def celltally(settings, *words, fails=False):
-    given = {"CELLTALLY_DATA": str(settings.data), "CELLTALLY_DATABASE_URL": settings.database_url}
-    handler = signal.getsignal(signal.SIGTERM)
-    done = CliRunner().invoke(main, list(map(str, words)), env=given, catch_exceptions=False)
-    signal.signal(signal.SIGTERM, handler)
+    done = invoke(settings, *words)
     assert bool(done.exit_code) == fails, done.output
     return done.output
 

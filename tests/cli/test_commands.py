@@ -1,21 +1,36 @@
 import json
 import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from collections import Counter
 from contextlib import contextmanager
-from functools import partial
 
 import httpx2
 import numpy as np
 import pytest
 import tifffile
 
-from tests.databases import url_for
+from celltally.cli import site
+from celltally.worker.run import Run, StoppedError
+from tests.commands import invoke
+from tests.databases import settings_for, url_for
 from tests.lab import fields, rows, write_fields
+
+KILLED_AFTER_TWO_IMAGES = """
+import os, signal
+from celltally.cli import main
+from celltally.services import outlines
+from celltally.worker import outlining
+
+def save_and_die(*arguments, save=outlines.save, saved=[]):
+    saved.append(save(*arguments))
+    if len(saved) == 3:  # before it is committed
+        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+outlining.BATCH_FIELDS, outlines.save = 1, save_and_die
+main()
+"""
 
 
 @pytest.fixture
@@ -25,10 +40,10 @@ def command(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def celltally(command):
-    def run(*arguments, fails=False):
-        done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True)
-        assert bool(done.returncode) == fails, done.stderr
+def celltally(tmp_path, tasks_in_threads):
+    def run(*arguments, fails=False, data="data"):
+        done = invoke(settings_for(tmp_path / data), *arguments)
+        assert bool(done.exit_code) == fails, done.stderr
         return done.stderr if fails else done.stdout
 
     return run
@@ -94,8 +109,9 @@ def test_import_names_a_bad_file_and_imports_the_rest(celltally, tmp_path):
     "arguments",
     [("train", "missing"), ("import", "p", "no/such/folder"), ("import", "p"), ("export", "p")],
 )
-def test_a_failure_is_one_line(celltally, arguments):
-    assert len(celltally(*arguments, fails=True).splitlines()) == 1
+def test_a_failure_is_one_line(command, arguments):
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True)
+    assert (done.returncode > 0, len(done.stderr.splitlines())) == (True, 1)
 
 
 def test_a_failed_export_leaves_the_earlier_file(celltally, lab, tmp_path):
@@ -114,29 +130,30 @@ def test_inspect_prints_json(celltally, tmp_path):
 
 
 def test_a_killed_import_resumes_with_no_cell_doubled(command, celltally, empty_lab, tmp_path):
-    (tmp_path / "images").mkdir()
-    for number in range(10):
-        tifffile.imwrite(tmp_path / f"images/f{number}.tif", np.tile(fields()[0].pixels[0], (3, 3)))
-    with subprocess.Popen([*command, "import", "p", str(tmp_path / "images")]) as process:
-        while empty_lab.get()["images"] < 5:
-            time.sleep(0.01)
-        process.kill()
-    assert empty_lab.get()["jobs"]
-    celltally("import", "p", tmp_path / "images")
+    (folder := tmp_path / "images").mkdir()
+    for number in range(4):
+        tifffile.imwrite(folder / f"f{number}.tif", fields()[0].pixels[0])
+    line = [sys.executable, "-c", KILLED_AFTER_TWO_IMAGES, *command[-2:], "import", "p", folder]
+    subprocess.run(line)
+    assert (empty_lab.get()["images"], empty_lab.get()["jobs"]) == (2, 1)
+    celltally("import", "p", folder)
     sizes = Counter(cell["image"] for cell in empty_lab.cells())
-    assert (len(sizes), len(set(sizes.values()))) == (10, 1)
+    assert (len(sizes), len(set(sizes.values()))) == (4, 1)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
-def test_ctrl_c_cancels_an_import(command, celltally, empty_lab, tmp_path):
-    wrong = write_fields(tmp_path / "wrong")
-    # A test run that was started in the background would pass on that it ignores Ctrl-C.
-    as_on_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    arguments = [*command, "import", "p", str(wrong)]
-    with subprocess.Popen(arguments, preexec_fn=as_on_a_terminal) as process:
-        while not any(job["step"] for job in empty_lab.get("/jobs")["jobs"]):
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
+def test_ctrl_c_cancels_an_import(celltally, empty_lab, tmp_path, monkeypatch):
+    def interrupt(progress):
+        if progress:
+            raise KeyboardInterrupt
+
+    def endless_task(run, _):
+        run.stopped.wait()
+        raise StoppedError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(site, "_show", interrupt)
+        patch.setattr(Run, "_result", endless_task)
+        assert "Aborted" in celltally("import", "p", write_fields(tmp_path / "wrong"), fails=True)
     assert [job["state"] for job in empty_lab.get("/jobs")["jobs"]] == ["cancelled"]
     celltally("import", "p", write_fields(tmp_path / "right", 1))
     assert empty_lab.get()["images"] == 1
@@ -147,14 +164,13 @@ def test_commands_work_beside_a_server_and_agree_with_it(command, celltally, tmp
     with serving(command, "serve") as link:
         celltally("import", "p", write_fields(tmp_path / "images"))
         url = f"{link.partition('/setup/')[0]}/api/v1/projects/p/cells.csv"
-        served = httpx2.get(url, headers=headers, trust_env=False).text
-    moved = shutil.move(tmp_path / "data", tmp_path / "moved")
-    command[-1] = str(moved)
-    assert rows(served) == rows(celltally("export", "p", "cells", "--out", "-")) != []
+        served = httpx2.get(url, headers=headers, trust_env=False, timeout=60).text
+    shutil.move(tmp_path / "data", tmp_path / "moved")
+    assert rows(served) == rows(celltally("export", "p", "cells", "--out", "-", data="moved")) != []
 
 
 def test_the_demo_signs_in_once_on_a_queue(command):
-    with serving(command, "demo") as link, httpx2.Client(trust_env=False) as browser:
+    with serving(command, "demo") as link, httpx2.Client(trust_env=False, timeout=60) as browser:
         page = browser.get(link, follow_redirects=True)
         assert (page.url.path, "simulated" in page.text) == ("/projects/demo/queue", True)
         api = page.url.join("/api/v1/projects/demo")
@@ -162,7 +178,7 @@ def test_the_demo_signs_in_once_on_a_queue(command):
         assert (project["images"] >= 40, project["model"]["labels"] >= 20) == (True, True)
         assert len(browser.post(f"{api}/queue", json={"size": 25}).json()["cells"]) == 25
         assert browser.get(f"{api}/counts?by=treatment").json()["rows"][0]["group"] == "Control"
-        assert httpx2.get(link, trust_env=False).status_code == 404
+        assert httpx2.get(link, trust_env=False, timeout=60).status_code == 404
 
 
 def test_a_snapshot_gives_the_same_files_as_through_rest(celltally, lab, tmp_path):

@@ -1,5 +1,6 @@
 """Real programs on loopback, with their output in a file."""
 
+import atexit
 import os
 import shutil
 import socket
@@ -21,8 +22,15 @@ def installed(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+    """It stays bound, so the system gives it to nobody else. Linux lets a server listen on it."""
+    held = socket.socket()
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    held.bind(("127.0.0.1", 0))
+    port = held.getsockname()[1]
+    if sys.platform != "linux":
+        held.close()
+    atexit.register(held.close)
+    return port
 
 
 def is_listening(port):

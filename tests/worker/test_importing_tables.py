@@ -2,19 +2,19 @@ import csv
 import io
 import re
 from collections import Counter
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from fastapi.routing import iter_route_contexts
 from PIL import Image
 
-from celltally.cli import main
 from celltally.db.tables import Project
 from celltally.services.cells import CellReader
 from celltally.services.installation import open_installation
 from celltally.worker.importing import tables as importing
+from tests.commands import invoke
 from tests.databases import settings_for
 from tests.lab import API, Lab, rows, write_fields
 
@@ -215,9 +215,8 @@ def test_columns_are_shown_and_picked_through_rest(empty_lab, table):
     assert "Left out (ignored as you asked): pretrained.1." in told(empty_lab.get(path), "note")
 
 
-def test_the_command_line(table, tmp_path):
-    def run(*words):
-        return CliRunner().invoke(main, ["--data", str(tmp_path / "cli"), *map(str, words)])
+def test_the_command_line(table, tmp_path, tasks_in_threads):
+    run = partial(invoke, settings_for(tmp_path / "cli"))
 
     done = run("import", "p", table, "--label-column", "parent", "--column", "pretrained.1=ignore")
     assert (done.exit_code, "Features: 2." in done.output) == (0, True)

@@ -1,4 +1,3 @@
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +9,7 @@ from celltally.worker import learning, loop, outlining, sweeping
 from celltally.worker.processes import Processes
 from celltally.worker.run import Run, StoppedError
 from tests.lab import API, rows, write_fields
+from tests.worker.crashing import double_or_die
 
 
 def newest_job(lab):
@@ -81,10 +81,6 @@ def test_an_import_does_not_hold_up_a_retrain(lab, tmp_path):
     lab.label(lab.take(20))
     lab.work("train", "score")
     assert lab.get()["model"]["labels"] == 20
-
-
-def double_or_die(numbers):
-    return [2 * number if number else os._exit(1) for number in numbers]
 
 
 def test_a_crash_costs_only_the_item_that_caused_it(lab):

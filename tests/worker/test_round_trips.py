@@ -126,7 +126,7 @@ def test_parquet_holds_what_the_csv_does_and_comes_back(source, empty_lab, tmp_p
     assert labelled(empty_lab) == labelled(source)
 
 
-def test_a_snapshot_gives_parquet_and_says_what_it_lacks(source):
+def test_a_snapshot_gives_parquet_and_says_what_it_lacks(source, no_figures):
     live = source.call("GET", "/features.parquet").content
     source.post("/snapshots", name="one")
     source.work()

@@ -19,6 +19,8 @@ from tests.lab import API, fields, rows, squares, write_fields, write_image, wri
 EXPORTS = ("counts.csv?by=image", "counts.csv?by=well", "cells.csv", "labels.csv", "features.csv")
 DELETED = "/api/v1/deleted-projects"
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def exports(lab, **params):
     tables = {

@@ -1,17 +1,25 @@
 import pytest
 
 from celltally.worker import sweeping
-from tests.lab import API, squares, write_image, write_mask
+from tests.lab import API, open_lab, squares, write_image, write_mask
+
+
+@pytest.fixture(scope="module")
+def grid_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("grid")
+    with open_lab(folder / "data") as lab:
+        lab.import_(write_image(folder), masks=write_mask(folder, squares(range(1, 31))))
+        lab.set_stages("odd", "even")
+        lab.label(lab.cells(), lambda cell: ["even", "odd"][int(cell["mask_number"]) % 2])
+        lab.work()
+    return folder / "data"
 
 
 @pytest.fixture
-def grid(empty_lab, tmp_path):
+def grid(grid_folder, tmp_path):
     """Thirty labelled squares."""
-    empty_lab.import_(write_image(tmp_path), masks=write_mask(tmp_path, squares(range(1, 31))))
-    empty_lab.set_stages("odd", "even")
-    empty_lab.label(empty_lab.cells(), lambda cell: ["even", "odd"][int(cell["mask_number"]) % 2])
-    empty_lab.work()
-    return empty_lab
+    with open_lab(tmp_path / "data", grid_folder) as lab:
+        yield lab
 
 
 def labelled(lab):

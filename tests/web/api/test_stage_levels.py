@@ -8,6 +8,7 @@ from celltally.db.tables import Project
 from celltally.services import accounts, audits, merging, stages
 from celltally.services.census import census
 from celltally.statistics.evidence import AUDITED
+from tests.lab import open_lab
 
 PARENTS = dict(
     zip(STAGES, [None, "normal", "normal", "abnormal", "high", "high", "high"], strict=True)
@@ -15,22 +16,34 @@ PARENTS = dict(
 TOP = {stage: {"high": "abnormal", None: stage}.get(p, p) for stage, p in PARENTS.items()}
 
 
-@pytest.fixture
-def truth(empty_lab):
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
     """600 cells. 120 have fine labels, and 80 more only the top level."""
-    lab, stages = empty_lab, [STAGES[index] for index in generate(empty_lab, 4, 150)]
-    listed = [{"name": s, "parent": p} for s, p in {**PARENTS, "high": "abnormal"}.items()]
-    lab.call("PUT", "/stages", json={"stages": listed})
-    lab.call("PUT", "/model/positive", json={"stage": "abnormal"})
-    said = {n + 1: stages[n] if n < 360 else TOP[stages[n]] for n in range(0, 600, 3)}
-    lab.label([{"id": cell} for cell in said], lambda cell: said[cell["id"]])
-    lab.work()
-    return stages
+    with open_lab(data := tmp_path_factory.mktemp("levels") / "data") as lab:
+        stages = [STAGES[index] for index in generate(lab, 4, 150)]
+        listed = [{"name": s, "parent": p} for s, p in {**PARENTS, "high": "abnormal"}.items()]
+        lab.call("PUT", "/stages", json={"stages": listed})
+        lab.call("PUT", "/model/positive", json={"stage": "abnormal"})
+        said = {n + 1: stages[n] if n < 360 else TOP[stages[n]] for n in range(0, 600, 3)}
+        lab.label([{"id": cell} for cell in said], lambda cell: said[cell["id"]])
+        lab.work()
+    return data, stages
 
 
-def test_levels_agree_between_the_cells_and_the_counts(empty_lab, truth):
-    cells, rows = empty_lab.cells(), {row["stage"]: row for row in empty_lab.counts()}
-    assert empty_lab.get()["model"]["labels"] == 200
+@pytest.fixture
+def graded(prepared, tmp_path):
+    with open_lab(tmp_path / "data", prepared[0]) as lab:
+        yield lab
+
+
+@pytest.fixture
+def truth(prepared):
+    return prepared[1]
+
+
+def test_levels_agree_between_the_cells_and_the_counts(graded, truth):
+    cells, rows = graded.cells(), {row["stage"]: row for row in graded.counts()}
+    assert graded.get()["model"]["labels"] == 200
     assert {s: r["count"] for s, r in rows.items() if r["count"]} == Counter(
         c["stage"] for c in cells
     )
@@ -50,15 +63,15 @@ def test_levels_agree_between_the_cells_and_the_counts(empty_lab, truth):
     assert len(only_above) > 10
     assert np.mean(only_above) > 0.9
     told = 200 - rows["normal"]["human"] - rows["abnormal"]["human"]
-    assert [level["of"] for level in empty_lab.get("/model")["levels"]] == [200, told]
+    assert [level["of"] for level in graded.get("/model")["levels"]] == [200, told]
 
 
-def test_a_lower_working_point_calls_more_cells(empty_lab, truth):
+def test_a_lower_working_point_calls_more_cells(graded):
     found = []
     for point in (0.8, 0.05):
-        empty_lab.call("PUT", "/model/positive", json={"stage": "Abnormal", "working_point": point})
-        assert empty_lab.get()["jobs"] == 0
-        cells, chosen = empty_lab.cells(), empty_lab.get("/model/positive")["chosen"]
+        graded.call("PUT", "/model/positive", json={"stage": "Abnormal", "working_point": point})
+        assert graded.get()["jobs"] == 0
+        cells, chosen = graded.cells(), graded.get("/model/positive")["chosen"]
         for cell in cells:
             by_label = cell["top_stage"] == "abnormal"
             expected = (
@@ -66,23 +79,23 @@ def test_a_lower_working_point_calls_more_cells(empty_lab, truth):
             )
             assert cell["called_positive"] == str(int(expected))
         called = sum(cell["called_positive"] == "1" for cell in cells)
-        assert empty_lab.counts()[0]["called_positive"] == called
-        listed = empty_lab.get("/cells", called_positive=True, limit=1000)
+        assert graded.counts()[0]["called_positive"] == called
+        listed = graded.get("/cells", called_positive=True, limit=1000)
         assert listed["total"] == len(listed["cells"]) == called
         assert chosen["sensitivity"]["of"] + chosen["specificity"]["of"] == 200
         found.append((called, chosen["sensitivity"]["share"], -chosen["specificity"]["share"]))
     assert all(np.less(*found))
 
 
-def test_scores_for_another_tree_or_positive_stage_are_not_used(empty_lab, truth):
-    empty_lab.call("PUT", "/models/pinned", json={"version": 1})
-    empty_lab.call("PUT", "/model/positive", json={"stage": "high"})
-    assert empty_lab.counts()[0]["called_positive"] is None
+def test_scores_for_another_tree_or_positive_stage_are_not_used(graded):
+    graded.call("PUT", "/models/pinned", json={"version": 1})
+    graded.call("PUT", "/model/positive", json={"stage": "high"})
+    assert graded.counts()[0]["called_positive"] is None
     moved = [
         {"name": s, "parent": p} for s, p in {**PARENTS, "high": "normal", "abnormal": None}.items()
     ]
-    empty_lab.call("PUT", "/stages", json={"stages": moved})
-    assert all(cell["top_confidence"] == cell["confidence"] for cell in empty_lab.cells())
+    graded.call("PUT", "/stages", json={"stages": moved})
+    assert all(cell["top_confidence"] == cell["confidence"] for cell in graded.cells())
 
 
 @pytest.mark.parametrize(
@@ -92,14 +105,14 @@ def test_a_bad_screening_is_refused(lab, body):
     assert lab.client.put("/api/v1/projects/p/model/positive", json=body).status_code == 422
 
 
-def test_the_learners_are_compared_on_the_same_labels(empty_lab, truth):
-    assert empty_lab.get("/model/learners")["due"]
-    empty_lab.call("POST", "/model/learners")
-    empty_lab.work()
-    compared = empty_lab.get("/model/learners")
+def test_the_learners_are_compared_on_the_same_labels(graded):
+    assert graded.get("/model/learners")["due"]
+    graded.call("POST", "/model/learners")
+    graded.work()
+    compared = graded.get("/model/learners")
     trials = {trial["learner"]: trial["accuracy"] for trial in compared["trials"]}
     assert list(trials) == ["default", "hierarchical", "paper"]
-    assert trials["default"] == empty_lab.get("/model")["held_out"]
+    assert trials["default"] == graded.get("/model")["held_out"]
     assert trials["paper"]["of"] == trials["hierarchical"]["of"] == trials["default"]["of"]
     assert (compared["recommended"], compared["due"]) == ("default", False)
 
@@ -121,15 +134,15 @@ def test_the_groups_within_a_stage_become_sub_stages(empty_lab):
     assert {c["stage"] for c in lab.cells() if c["source"] != "human"} == {"a", "b", "rest"}
 
 
-def test_the_hierarchical_learner_runs_the_whole_loop(empty_lab, truth):
-    empty_lab.call("PATCH", "/settings", json={"learner": "hierarchical"})
-    empty_lab.work()
-    assert empty_lab.get()["model"]["learner"] == "hierarchical"
-    cells = zip(empty_lab.cells(), truth, strict=True)
+def test_the_hierarchical_learner_runs_the_whole_loop(graded, truth):
+    graded.call("PATCH", "/settings", json={"learner": "hierarchical"})
+    graded.work()
+    assert graded.get()["model"]["learner"] == "hierarchical"
+    cells = zip(graded.cells(), truth, strict=True)
     accepted = [cell["stage"] == stage for cell, stage in cells if cell["source"] == "auto"]
     assert len(accepted) > 10
     assert np.mean(accepted) > 0.9
-    assert len(empty_lab.take(25)) == 25
+    assert len(graded.take(25)) == 25
 
 
 def test_a_merged_stage_hands_over_its_sub_stages(empty_lab):
@@ -164,8 +177,8 @@ def test_audits_of_sub_stages_speak_for_the_parent_that_a_pinned_model_predicts(
     assert found[:, 0].sum() == sum(kinds[cell["id"] - 1] % 2 for cell in asked) > 0
 
 
-def test_a_coarse_audit_counts_against_a_sure_cell_that_it_contradicts(empty_lab, truth):
-    lab, cells = empty_lab, {int(cell["cell"]): cell for cell in empty_lab.cells()}
+def test_a_coarse_audit_counts_against_a_sure_cell_that_it_contradicts(graded):
+    lab, cells = graded, {int(cell["cell"]): cell for cell in graded.cells()}
     with lab.site.database.write() as session:
         audits.ask(session, lab.project, 50)
     asked = lab.take(50)
@@ -175,11 +188,11 @@ def test_a_coarse_audit_counts_against_a_sure_cell_that_it_contradicts(empty_lab
     assert lab.get("/model")["auto_accepted"]["of"] == wrong > 0
 
 
-def test_nothing_is_called_for_a_stage_that_the_model_never_saw(empty_lab, truth):
-    assert "held-out sensitivity was" in empty_lab.call("GET", "/report.html").text
-    listed = [*empty_lab.get()["stages"], {"name": "new"}]
-    empty_lab.call("PUT", "/stages", json={"stages": listed})
-    empty_lab.call("PUT", "/model/positive", json={"stage": "new"})
-    empty_lab.work()
-    assert empty_lab.counts()[0]["called_positive"] is None
-    assert "called_positive" not in empty_lab.cells()[0]
+def test_nothing_is_called_for_a_stage_that_the_model_never_saw(graded):
+    assert "held-out sensitivity was" in graded.call("GET", "/report.html").text
+    listed = [*graded.get()["stages"], {"name": "new"}]
+    graded.call("PUT", "/stages", json={"stages": listed})
+    graded.call("PUT", "/model/positive", json={"stage": "new"})
+    graded.work()
+    assert graded.counts()[0]["called_positive"] is None
+    assert "called_positive" not in graded.cells()[0]

@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 
 from celltally.db.tables import Image, Sample
 from celltally.services.positions import held_out_together
-from tests.lab import API, fields, rows, squares
+from tests.lab import API, fields, open_lab, rows, squares
 
 # Of each well's 20 cells, how many are in stage b at each time point. B04's film stopped early.
 FILMS = {"B02": (2, 2, 2), "B03": (3, 4, 4), "C02": (2, 8, 16), "C03": (3, 11, 17), "B04": (1, 5)}
@@ -48,9 +48,18 @@ def table(lab, path, **params):
     return rows(lab.call("GET", path, params=params).text)
 
 
+@pytest.fixture(scope="module")
+def filmed_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("filmed")
+    with open_lab(folder / "data") as lab:
+        film(lab, folder)
+    return folder / "data"
+
+
 @pytest.fixture
-def filmed(empty_lab, tmp_path):
-    return film(empty_lab, tmp_path)
+def filmed(filmed_folder, tmp_path):
+    with open_lab(tmp_path / "data", filmed_folder) as lab:
+        yield lab
 
 
 def test_each_well_has_its_own_time_points(filmed):
