@@ -11,7 +11,8 @@ from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import SCORE
 
-ROWS_AT_ONCE = 2_000  # with more, the allocator gives its memory back and asks again each time
+# Enough for the compiled trees. With more, the allocator gives memory back and asks again.
+ROWS_AT_ONCE = 2_000
 
 
 def score(folder: DataFolder, fitted: Fitted, part: Catalogue) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import ExtraTreeRegressor
 
 from celltally.learning.geometry import squared_distances
+from celltally.learning.woods import Wood
 
 Matrix = NDArray[np.float32]
 
@@ -102,31 +103,20 @@ class Trees(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Matrix, y: NDArray[Any]) -> Self:
         self.classes_ = np.unique(y)
-        self.trees_: list[tuple[Any, Matrix]] = []  # each with its leaves' class shares
-        return self.grow(X, y, self.COUNT)
-
-    def grow(self, X: Matrix, y: NDArray[Any], count: int) -> Self:
-        """Add trees to those that there are."""
-        rng = np.random.RandomState([self.random_state, len(self.trees_)])
+        rng, trees = np.random.RandomState([self.random_state, 0]), []
         # On one-hot targets, squared error is Gini impurity, and a regression tree is quicker.
         targets = (y[:, None] == self.classes_).astype(np.float64)
         with config_context(skip_parameter_validation=True):
-            for _ in range(count):
+            for _ in range(self.COUNT):
                 rows = rng.permutation(len(X))[: self.MOST_CELLS]
                 tree = ExtraTreeRegressor(max_features=0.15, random_state=rng)
                 tree.fit(np.asfortranarray(X[rows]), targets[rows], check_input=False)
-                self.trees_.append((tree.tree_, tree.tree_.value[:, :, 0].astype(np.float32)))
+                trees.append(tree.tree_)
+        self.wood_ = Wood.of(trees)
         return self
 
     def predict_proba(self, X: Matrix) -> NDArray[np.float64]:
-        parts = np.array_split(np.ascontiguousarray(X), 1 + len(X) // 1_000)  # each fits the cache
-        votes = np.concatenate(
-            [
-                sum(leaves.take(tree.apply(part), axis=0) for tree, leaves in self.trees_)
-                for part in parts
-            ]
-        )
-        votes += self.SMOOTHING * len(self.trees_)
+        votes = self.wood_.votes(X) + self.SMOOTHING * self.COUNT
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
