@@ -44,7 +44,9 @@ def _draw(results: Results) -> dict[int, list[tuple[float, int]]]:
     """Every cell gets a lot. The lowest are kept, by 2 × stage id, plus 1 if it was labelled."""
     shown, rng = _showable(results), np.random.default_rng(0)
     drawn: dict[int, list[tuple[float, int]]] = defaultdict(list)
-    for part in CellReader(results.session, results.folder, results.project).parts(50_000):
+    reader = CellReader(results.session, results.folder, results.project)
+    reader.predictions.hold()
+    for part in reader.parts(50_000):
         usable = np.repeat(
             [id_ in shown for id_ in part.catalogue.images.tolist()], part.catalogue.counts
         )

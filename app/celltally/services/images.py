@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Select, SelectBase, select
+from sqlalchemy import ColumnElement, Executable, SelectBase, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Cell, Image, Project
@@ -105,7 +105,7 @@ def catalogue(session: Session, project: Project) -> Catalogue:
     return Catalogue(images, blocks, first_rows, counts, stored, table[4])
 
 
-def plain_rows(session: Session, query: Select[Any]) -> list[tuple[Any, ...]]:
+def plain_rows(session: Session, query: Executable) -> list[tuple[Any, ...]]:
     """Of numbers and text, as the driver gives them, which is several times quicker."""
     session.flush()
     with session.connection().execute(query) as result:

@@ -110,7 +110,8 @@ class Catalogue:
 
     def row_hashes(self, folder: DataFolder) -> list[NDArray[np.uint64]]:
         """For each feature table, those of its rows that are here."""
-        parts = self._by_block(np.arange(self.cell_count))
+        tables = (self.select(entries) for _, entries in grouped(self.blocks))
+        parts = (part for table in tables for part in table._by_block(np.arange(table.cell_count)))
         return [block.row_hashes(folder)[rows] for block, _, rows in parts]
 
     def _by_block(self, ordinals: Ints) -> Iterator[tuple[StoredBlock, Ints, Ints]]:

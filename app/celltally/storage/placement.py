@@ -59,8 +59,11 @@ class Placement:
 
     def _match(self, file: int, images: Ints, blocks: Ints, counts: Ints) -> Ints:
         """The catalogue entry of each image in a file: -1 if it has other outlines by now."""
-        _, here, there = np.intersect1d(images, self._catalogue.images, True, return_indices=True)
-        current = (blocks[here] == self._catalogue.blocks[there]) & (self.file_of[there] < 0)
+        there = np.searchsorted(self._catalogue.images, images)
+        here = np.flatnonzero(there < len(self.file_of))
+        there = there[here]
+        current = (images[here] == self._catalogue.images[there]) & (self.file_of[there] < 0)
+        current &= blocks[here] == self._catalogue.blocks[there]
         here, there = here[current], there[current]
         self.file_of[there] = file
         self._start_of[there] = (np.cumsum(counts) - counts)[here]
