@@ -261,10 +261,10 @@ def names_for(channels):
 
 
 def test_the_docs_list_exactly_the_features_with_their_units_and_number():
-    text = (Path(__file__).parents[2] / "docs" / "features.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "docs" / "measuring.md").read_text(encoding="utf-8")
     listed = {
         (section.split("`")[0], name)
-        for section in text.split("\n## `")[1:]
+        for section in text.split("\n### `")[1:]
         for names in re.findall(r"(?m)^\| (`.+?) \| .+ \| \S.* \|$", section)
         for name in re.findall(r"`(\w+)`", names)
     }
