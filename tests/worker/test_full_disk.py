@@ -51,11 +51,11 @@ def disk(monkeypatch):
 
 
 def work_as_room_is_made(lab, disk):
-    """Each try of a job has room for one more file. Returns the kinds that had to wait."""
+    """Each try of a job has room for more files. Returns the kinds that had to wait."""
     waited = set()
     with ThreadPoolExecutor(1) as executor:
         for lane in jobs.LANES.values():
-            for disk.files in count():
+            for disk.files in (2**n - 1 for n in count()):
                 if not (job := lab.claim(lane)):
                     break
                 attempt(Run(lab.site, job, executor))
@@ -95,10 +95,14 @@ def test_an_upload_is_refused_whole(empty_lab, disk):
     assert list(empty_lab.site.folder.root.glob("u*/*")) == []
 
 
-def test_a_backup_leaves_nothing_behind(lab, disk, tmp_path):
-    (shelf := tmp_path / "backups").mkdir()
+@pytest.mark.parametrize("command", ["backup {}/monday", "export p crops --out {}"])
+def test_a_command_leaves_nothing_behind(lab, disk, tmp_path, command):
+    (shelf := tmp_path / "shelf").mkdir()
+    lab.label(lab.cells()[:4])
     disk.files, settings = 2, databases.environment_for(lab.site.folder.root)
-    result = CliRunner().invoke(main, ["backup", str(shelf / "monday")], env=settings)
+    result = CliRunner().invoke(
+        main, [word.format(shelf) for word in command.split()], env=settings
+    )
     assert (result.exit_code, "No space left" in result.output) == (1, True)
     assert list(shelf.iterdir()) == []
 

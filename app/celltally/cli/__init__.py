@@ -10,6 +10,8 @@ import click
 from celltally.cli import care, results, running, work
 from celltally.errors import CelltallyError
 
+NO_ROOM = "The disk is full. Make room, and run the command again."
+
 
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
@@ -25,11 +27,11 @@ class _Commands(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from error
         except Exception as error:
-            from celltally.db.trouble import trouble
+            from celltally.db.trouble import FULL, trouble
 
             if (cause := trouble(error)) is None:
                 raise
-            raise click.ClickException(cause) from error
+            raise click.ClickException(NO_ROOM if cause == FULL else cause) from error
 
 
 @click.group(cls=_Commands)

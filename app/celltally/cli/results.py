@@ -105,9 +105,16 @@ def _write(pieces: Iterable[bytes], out: str) -> None:
 
 
 def _write_files(files: Iterable[tuple[str, bytes]], folder: Path) -> None:
+    """None appears until all are written, as some of the crops would pass for all of them."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files:
-        _write([content], str(folder / name))
+    with TemporaryDirectory(prefix=".celltally-", dir=folder) as scratch:
+        names = []
+        for name, content in files:
+            Path(scratch, str(len(names))).write_bytes(content)
+            names.append(name)
+        for number, name in enumerate(names):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, str(number)).replace(folder / name)
 
 
 def _unpacked(pieces: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:

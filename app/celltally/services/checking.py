@@ -9,6 +9,7 @@ from sqlalchemy.exc import DatabaseError
 from celltally.db import integrity, revisions
 from celltally.db.dumping import cause_of, reading
 from celltally.db.tables import Identity, Image
+from celltally.db.trouble import FULL, trouble
 from celltally.errors import ConflictError, InputError
 from celltally.services.entries import named_entries
 from celltally.services.installation import ON_POSTGRES, OTHER_FOLDER
@@ -50,6 +51,8 @@ def faults(settings: Settings) -> Iterator[str]:
     try:
         yield from _faults(folder, place)
     except DatabaseError as error:
+        if trouble(error) == FULL:  # SQLite needs room even to read, and that is no damage
+            raise
         yield f"The database cannot be read: {cause_of(error)}."
 
 
