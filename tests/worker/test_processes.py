@@ -14,7 +14,7 @@ def die_halfway_through_the_answer():
         os.write(pipe.fileno(), len(answer).to_bytes(4) + answer[:1])
         os._exit(1)
 
-    Connection.send_bytes = cut_short
+    Connection._send_bytes = cut_short
 
 
 def test_a_slot_outlives_its_process_whenever_that_dies():

@@ -95,7 +95,7 @@ def _serve(pipe: Connection, lifeline: Connection, niceness: int) -> None:
     if hasattr(os, "nice"):
         os.nice(niceness)
     threading.Thread(target=_exit_when_closed, args=(lifeline,), daemon=True).start()
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, OSError):  # the parent has gone
         while True:
             pipe.send_bytes(_answer(pipe.recv_bytes()))
 
