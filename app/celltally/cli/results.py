@@ -108,7 +108,7 @@ def _write_files(files: Iterable[tuple[str, bytes]], folder: Path) -> None:
     """None appears until all are written, as some of the crops would pass for all of them."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".celltally-", dir=folder) as scratch:
-        names = []
+        names: list[str] = []
         for name, content in files:
             Path(scratch, str(len(names))).write_bytes(content)
             names.append(name)
