@@ -6,6 +6,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 from celltally.services.installation import open_installation
 from celltally.web.access import SESSION_COOKIE
 from tests.browser import launching
+from tests.browser.acting import PATIENCE
 from tests.databases import settings_for
 from tests.furnished import MARKUP, Furnished
 from tests.lab import Lab
@@ -19,6 +20,16 @@ FAULTS = """async (options) => {
 ONLY_COLOURS = {"runOnly": ["color-contrast", "link-in-text-block"]}  # all that a scheme changes
 DRAWN_BY_SCRIPT = {"docs": ".opblock", "queue": "main img"}
 OPEN_FOLDS = "document.querySelectorAll('main details').forEach((fold) => (fold.open = true))"
+# The API's documentation draws each of its hundreds of calls and schemas in one of a few ways.
+DROP_REPEATS = """() => {
+  const seen = new Set();
+  for (const each of document.querySelectorAll(".opblock, .models .json-schema-2020-12")) {
+    if (seen.has(each.className)) each.remove();
+    seen.add(each.className);
+  }
+}"""
+# Pages then do not poll, which on a slow machine would keep them from ever settling.
+IN_THE_BACKGROUND = "Object.defineProperty(document, 'hidden', { value: true })"
 
 
 @pytest.fixture
@@ -29,6 +40,7 @@ def furnished(tmp_path):
 
 def faults(page):
     page.evaluate(OPEN_FOLDS)
+    page.evaluate(DROP_REPEATS)
     page.evaluate(AXE_SCRIPT)
     found = [f"light: {fault}" for fault in page.evaluate(FAULTS, {})]
     page.emulate_media(color_scheme="dark")
@@ -86,6 +98,8 @@ def test_axe_finds_nothing_serious_on_any_page(furnished, browser):
         launching.in_a_thread(furnished.lab.site) as server,
         browser.new_context(base_url=server.address, viewport=launching.LAPTOP) as context,
     ):
+        context.set_default_timeout(PATIENCE * 1000)
+        context.add_init_script(IN_THE_BACKGROUND)
         page = context.new_page()
         page.goto("/nowhere")
         found = {"error page": faults(page)}

@@ -45,7 +45,7 @@ def test_the_tabs_and_the_next_step_share_one_line_with_a_long_name(page, projec
         expect(tab).to_be_in_viewport(ratio=1)
 
 
-def test_deleting_asks_first_and_is_undone(page, project):
+def test_deleting_asks_first_and_is_undone(page, project, console):
     cells = project.cells()
     labels = [{"cell": cell, "stage": STAGES[0]} for cell in list(cells)[:3]]
     project.call("POST", "/labels", {"labels": labels})
@@ -67,6 +67,7 @@ def test_deleting_asks_first_and_is_undone(page, project):
     click(page, "Undo")
     expect(page).to_have_url(re.compile(f"{project.url}/[^/]*$"))
     assert len(project.labels()) == 3
+    console[:] = [text for text in console if "404" not in text]  # an update as the project went
 
     project.open("images")
     click(page, "Delete this import…", "link")

@@ -62,9 +62,9 @@ def test_a_second_opinion_looks_like_an_audit(page, project, colleague, server, 
 
 
 def test_leases_are_renewed_while_someone_works(page, project):
-    page.clock.install()
+    page.clock.set_fixed_time("2030-01-01T12:00")  # not its timers: a request would time out
     open_queue(page, project)
-    page.clock.fast_forward("10:00")
+    page.clock.set_fixed_time("2030-01-01T12:10")
     with page.expect_response("**/queue/renew") as renewed:
         press(page, "ArrowRight")
     assert renewed.value.ok
