@@ -8,7 +8,7 @@ from html import unescape
 import numpy as np
 from sqlalchemy import select
 
-from benchmarks.waiting import label, label_at_random, project
+from benchmarks.generated import label, label_at_random, project
 from celltally.db.tables import Sample
 from celltally.formats.wells import position
 from tests.lab import Lab

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.dashboard import lay_out, timed
-from benchmarks.waiting import label_at_random, project
+from benchmarks.generated import label_at_random, project
 from celltally.services.installation import open_installation
 from celltally.settings import Settings
 from tests.lab import Lab
