@@ -52,7 +52,8 @@ class Unspoilt:
         self._best: dict[str, tuple[tuple[bool, int], Call]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        call, pieces = Call(scope["method"], scope["path"], scope["query_string"].decode(), b""), []
+        address = scope["raw_path"].decode(), scope["query_string"].decode()
+        call, pieces = Call(scope["method"], *address), []
         if self._changed_by and (self._changed_by != call.kind or call.method in ALWAYS_ANEW):
             self._app.state.installation, self._changed_by = self._fresh_copy(), ""
 
@@ -82,7 +83,8 @@ class Unspoilt:
         if status < 300 and call.method != "GET":
             self._changed_by = call.kind
         rank = status < 300, call.query.count("=") + min(call.body.count(b'":'), 20)
-        if (status < 300 or status in (404, 409)) and rank >= self._best.get(call.kind, [rank])[0]:
+        arrived = status < 300 or (status in (404, 409) and f"/{NAME}/" in call.path)
+        if arrived and rank >= self._best.get(call.kind, [rank])[0]:
             self._best[call.kind] = rank, call
 
     def _fresh_copy(self) -> Installation:
