@@ -1,10 +1,14 @@
 from playwright.sync_api import expect
 
 from celltally.services import labels as labelling
-from tests.browser.acting import click, press, shown_cells, wait_until, wait_until_saved
+from tests.browser.acting import click, press, shown_cells, wait_until_saved
 
 MARKUP = '<script>alert(1)<script><b id="x">'
 UPDATE = "(source) => htmx.ajax('GET', source.getAttribute('hx-get'), { source })"
+COUNT_RELOADS = """() => {
+  window.reloads = 0;
+  navigation.addEventListener("navigate", (event) => (reloads++, event.preventDefault()));
+}"""
 
 
 def stage_list(project):
@@ -89,13 +93,11 @@ def test_a_page_that_cannot_update_keeps_its_numbers_and_says_so(page, project, 
 
 def test_a_signed_out_page_asks_for_the_sign_in_page_once(page, project):
     project.open("counts")
-    page.route(page.url, lambda route: reloads.append(route.fulfill(status=204)))  # it stays
-    reloads = []
+    page.evaluate(COUNT_RELOADS)
     page.context.clear_cookies()
     for part in ("counts", "guide"):
         page.locator(f"#{part}").evaluate(UPDATE)
-    wait_until(page, lambda: reloads)
-    assert len(reloads) == 1
+    assert page.evaluate("reloads") == 1
 
 
 def test_the_api_docs_need_nothing_from_the_internet(page, server):
