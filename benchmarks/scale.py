@@ -272,6 +272,7 @@ def main() -> None:
     given = parser.parse_args()
     found = [measure(given.folder / str(cells), cells, given.labels) for cells in given.cells]
     print("| Cells |", *(f"{cells:,} |" for cells in given.cells), "Last ÷ first |")
+    print("| --- " * (len(found) + 2) + "|")
     for name in found[0]:
         row = [float(np.median(figures[name])) for figures in found]
         shown = (f"{value:,.{int(value < 20)}f} |" for value in row)
