@@ -1,4 +1,4 @@
-# Put POSTGRES_PASSWORD in a file .env beside this one. See docs/deploying.md.
+# Put POSTGRES_PASSWORD in a file .env beside this one. See docs/server.md.
 name: celltally
 
 x-celltally: &celltally

@@ -8,6 +8,7 @@ from celltally.cli import main
 from celltally.settings import Settings
 
 ROOT = Path(__file__).parents[1]
+PAGES = sorted(ROOT.glob("docs/*.md"))
 
 
 def page(name):
@@ -35,9 +36,35 @@ def test_every_call_is_described(empty_lab):
     assert [tail for tail in tails if tail not in page("rest.md")] == []
 
 
-@pytest.mark.parametrize(
-    "source", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
-def test_links_lead_somewhere(source):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", source.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (source.parent / target).exists()] == []
+def prose(path):
+    return re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
+
+
+def anchors(path):
+    """As GitHub makes them."""
+    headings = re.findall(r"(?m)^#+ (.+)", prose(path))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(source, link):
+    name, _, anchor = link.partition("#")
+    target = source.parent / name if name else source
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("source", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda p: p.name)
+def test_links_lead_to_a_file_and_a_heading(source):
+    links = re.findall(r"\]\((?!http)([^)]+)\)", prose(source))
+    assert [link for link in links if not leads_somewhere(source, link)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = prose(ROOT / "README.md")
+    assert [path.name for path in PAGES if f"(docs/{path.name})" not in readme] == []
+
+
+def test_every_benchmark_that_is_named_exists():
+    names = {
+        name for path in PAGES for name in re.findall(r"-m benchmarks\.(\w+)", page(path.name))
+    }
+    assert names - {path.stem for path in ROOT.glob("benchmarks/*.py")} == set()

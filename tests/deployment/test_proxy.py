@@ -27,7 +27,7 @@ def start_nginx(start, folder, port, upstream):
     made = ["-keyout", "key.pem", "-out", "certificate.pem", "-nodes", "-subj", f"/CN={NAME}"]
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
     assert start("openssl", "req", "-x509", *key, *made).process.wait() == 0
-    site = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deploying.md").read_text(), re.S)[1]
+    site = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.S)[1]
     site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace(":8000", f":{upstream}")
     site = site.replace("/etc/ssl/celltally", str(folder))
     buffers = "".join(f"{kind}_temp_path {kind};" for kind in BUFFERS)
