@@ -20,10 +20,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
+from sqlalchemy import update
 
 from benchmarks import label_studio
 from benchmarks.crowd import Client, Tally, label_together
 from benchmarks.generated import STAGES, generate
+from celltally.db.tables import Project
 from celltally.services.installation import move_to_postgres, open_installation
 from celltally.settings import Settings
 from tests import databases
@@ -32,7 +34,7 @@ from tests.lab import API, Lab, fields
 
 CELLS_PER_FIELD = 5_000
 FIRST_LABELS = 200
-IMPORTED_FIELDS = 150
+IMPORTED_FIELDS = 120
 
 
 @dataclass(frozen=True)
@@ -106,19 +108,22 @@ def _copy(source: str, target: str) -> None:
     (shutil.copy if Path(source).parent.name == "data" else os.link)(source, target)
 
 
-def write_plate(folder: Path) -> Path:
+def write_plate(folder: Path) -> None:
     """Three channels, like the generated cells; 1024 × 1024 pixels."""
     rng = np.random.default_rng(0)
     for number, field in enumerate(islice(cycle(fields()), IMPORTED_FIELDS)):
         pixels = np.tile(field.pixels[0], (3, 2, 2))
         pixels += rng.integers(2, size=pixels.shape, dtype=pixels.dtype)
         tifffile.imwrite(folder / f"late {number}.tif", pixels, imagej=True)
-    return folder
 
 
 def with_pauses(folder: Path, seconds: float) -> None:
     with served(folder, 1_000_000) as server, TemporaryDirectory(dir=folder) as images:
-        server.lab.start_import(write_plate(Path(images)))
+        with server.lab.site.database.write() as session:
+            session.execute(update(Project).values(channels=["1", "2", "3"]))
+        write_plate(Path(images))
+        os.sync()  # or the first commits would wait for these files
+        server.lab.start_import(Path(images))
         time.sleep(5)
         print("Twenty people, a million cells:", server.label(20, 25, seconds, pause=1))
         print(f"  {server.lab.get()['images'] - 200} fields imported meanwhile; {server.jobs()}")

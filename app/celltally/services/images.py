@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Executable, SelectBase, select
+from sqlalchemy import BigInteger, ColumnElement, Executable, SelectBase, func, select
 from sqlalchemy.orm import Session
 
+from celltally.db.bulk import sent_rows
 from celltally.db.tables import Block, Cell, Image, Project
 from celltally.errors import NotFoundError
 from celltally.formats.images import RGB
@@ -113,15 +114,16 @@ def plain_rows(session: Session, query: Executable) -> list[tuple[Any, ...]]:
 
 
 def cell_ids(session: Session, catalogue: Catalogue, ordinals: Ints) -> list[int]:
-    """Of a few hundred cells at most, in their order."""
+    """In their order; 0 where the image has had new outlines since the catalogue was read."""
     entries, positions = catalogue.locate(ordinals)
-    images = catalogue.images[entries].tolist()
-    places = list(zip(images, positions.tolist(), strict=True))
-    query = select(Cell.image_id, Cell.position, Cell.id).where(
-        Cell.image_id.in_(set(images)), Cell.position.in_(set(positions.tolist()))
-    )
-    found = {(image, position): id_ for image, position, id_ in session.execute(query)}
-    return [found[place] for place in places]
+    places = np.column_stack([catalogue.images[entries], catalogue.blocks[entries], positions])
+    sent = sent_rows(**dict.fromkeys(("order", "image", "block", "position"), BigInteger))
+    # A subquery, because a planner that is free to join may walk all the project's cells.
+    cell = select(Cell.id).join(Image).where(Cell.image_id == sent.c.image)
+    cell = cell.where(Cell.position == sent.c.position, Image.block_id == sent.c.block)
+    query = select(func.coalesce(cell.scalar_subquery(), 0)).order_by(sent.c.order)
+    rows = [(order, *place) for order, place in enumerate(places.tolist())]
+    return list(session.scalars(query.select_from(sent), {"rows": rows}))
 
 
 def ordinals(session: Session, catalogue: Catalogue, cell_ids: SelectBase) -> Ints:

@@ -25,7 +25,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.bulk import sent_rows
 from celltally.db.tables import Cell, Image, Lease, Project, QueueEntry, Sample, Stage, User, Vote
-from celltally.services import audits, leases, samples, second_looks
+from celltally.services import audits, images, leases, samples, second_looks
 from celltally.storage.catalogue import Catalogue
 from celltally.storage.picks import Picks
 from celltally.storage.scores import NO_STAGE
@@ -51,43 +51,41 @@ class Offer:
     treatment: str | None
 
 
-def entries(catalogue: Catalogue, picks: Picks) -> Entries:
+def entries(session: Session, catalogue: Catalogue, picks: Picks) -> Entries:
     """Cells that were picked from arrays, ready for `replace` or `extend`."""
-    at, positions = catalogue.locate(picks.ordinals)
-    places = (each.tolist() for each in (catalogue.images[at], catalogue.blocks[at], positions))
+    cells = images.cell_ids(session, catalogue, picks.ordinals)
     guesses = zip(picks.stages.tolist(), picks.confidence.tolist(), strict=True)
     return [
-        (*place, reason, *((None, None) if guess[0] == NO_STAGE else guess), picks.chance)
-        for *place, reason, guess in zip(*places, picks.reasons, guesses, strict=True)
+        (cell, reason, *((None, None) if guess[0] == NO_STAGE else guess), picks.chance)
+        for cell, reason, guess in zip(cells, picks.reasons, guesses, strict=True)
+        if cell
     ]
 
 
 def replace(session: Session, project: Project, picked: Entries) -> None:
     session.execute(delete(QueueEntry).filter_by(project_id=project.id))
-    extend(session, project, picked)
+    _append(session, project, picked, first_rank=0)
 
 
 def extend(session: Session, project: Project, picked: Entries) -> None:
-    """Passes over cells that are queued already, or whose image has new outlines by now."""
+    """With cells that are no audits. Those that are queued already move to the end."""
+    again = QueueEntry.cell_id.in_([entry[0] for entry in picked]), QueueEntry.reason != "audit"
+    session.execute(delete(QueueEntry).where(*again))
     last = session.scalar(select(func.max(QueueEntry.rank)).filter_by(project_id=project.id))
+    _append(session, project, picked, first_rank=(last or 0) + 1)
+
+
+def _append(session: Session, project: Project, picked: Entries, first_rank: int) -> None:
+    """Passes over the cells of images that were deleted meanwhile."""
+    whole = dict.fromkeys(("project_id", "rank", "cell_id"), BigInteger)
     sent = sent_rows(
-        **dict.fromkeys(("rank", "image", "block", "position"), BigInteger),
-        reason=String,
-        suggestion_id=BigInteger,
-        confidence=Double,
-        chance=Double,
-    ).c
-    # A subquery, because a planner that is free to join may walk all the project's cells.
-    cell = select(Cell.id).join(Image).where(Cell.image_id == sent.image)
-    cell = cell.where(Cell.position == sent.position, Image.block_id == sent.block)
-    cell_id = cell.where(Image.project_id == project.id).scalar_subquery().label("cell_id")
-    kept = (sent.rank, sent.reason, sent.suggestion_id, sent.confidence, sent.chance)
-    new = select(literal(project.id).label("project_id"), cell_id, *kept).subquery()
-    same_list = (QueueEntry.reason == "audit") == (new.c.reason == "audit")
-    queued = exists().where(QueueEntry.cell_id == new.c.cell_id, same_list)
-    source = select(new).where(new.c.cell_id.is_not(None), ~queued)
-    rows = [(rank, *entry) for rank, entry in enumerate(picked, (last or 0) + 1)]
-    statement = insert(QueueEntry).from_select(new.c.keys(), source)
+        **whole, reason=String, suggestion_id=BigInteger, confidence=Double, chance=Double
+    )
+    home = select(Image.project_id).join(Cell).where(Cell.id == sent.c.cell_id).scalar_subquery()
+    statement = insert(QueueEntry).from_select(
+        sent.c.keys(), select(sent).where(home == project.id)
+    )
+    rows = [(project.id, rank, *entry) for rank, entry in enumerate(picked, first_rank)]
     session.connection().execute(statement, {"rows": rows})
 
 

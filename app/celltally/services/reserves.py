@@ -36,7 +36,7 @@ def find(
     found = rng.choice(found, min(queue.LENGTH, len(found)), replace=False)
     calls = predictions.calls(found)
     reasons = ["start" if not trained else "check" if any_cell else "uncertain"] * len(found)
-    return queue.entries(catalogue, Picks(found, reasons, calls.stages, calls.confidence))
+    return queue.entries(session, catalogue, Picks(found, reasons, calls.stages, calls.confidence))
 
 
 def _in_doubt(predictions: Predictions) -> Ints:

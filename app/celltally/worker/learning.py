@@ -47,7 +47,8 @@ def run_training(run: Run) -> None:
         lesson = _lesson(run, session)
         unsketched = sketching_due(run, session, lesson.catalogue)
     trained, picks = run.call(partial(train, run.folder, lesson, queue.LENGTH))
-    entries = [entry for some in picks for entry in queue.entries(lesson.catalogue, some)]
+    with run.read() as session:
+        entries = [e for some in picks for e in queue.entries(session, lesson.catalogue, some)]
     with run.write() as session:
         project = run.project(session)
         if unsketched:  # a retrain follows every change of the cells, and its queue comes first

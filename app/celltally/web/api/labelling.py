@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
@@ -61,17 +62,22 @@ def take_cells(
 ) -> Batch:
     """The next cells to label. They are yours for 15 minutes, and go to nobody else."""
     body = body or QueueRequest()
+    lease = partial(queue.lease, project=project, user=user, any_cell=body.any_cell)
     reader.close()  # SQLite's log cannot begin anew while someone who waits to write still reads
     with site.database.write(durable=False) as session:
         if body.release:
             leases.release(session, project, user)
-        cells = queue.lease(session, project, user, body.size, body.any_cell)
+        cells = lease(session, size=body.size)
     if len(cells) < body.size:
         with site.database.read() as session:
             more = reserves.find(session, site.folder, project, user, body.any_cell)
         with site.database.write(durable=False) as session:
-            queue.extend(session, project, more)
-            cells += queue.lease(session, project, user, body.size - len(cells), body.any_cell)
+            cells += lease(
+                session, size=body.size - len(cells)
+            )  # someone else may have refilled it
+            if len(cells) < body.size:
+                queue.extend(session, project, more)
+                cells += lease(session, size=body.size - len(cells))
     return Batch(cells=cells)
 
 
