@@ -89,18 +89,13 @@ def served(folder: Path, cells: int) -> Iterator[Served]:
         data = shutil.copytree(
             truth.with_name("data"), Path(temporary, "data"), copy_function=_copy
         )
-        url = _postgres() if databases.ON_POSTGRES else None
-        settings = Settings(data=data, database_url=url)
-        if url:
-            move_to_postgres(settings)
-        defaults = {"CELLTALLY_DATABASE_URL": url or "", "CELLTALLY_WORKERS": ""}
+        if databases.ON_POSTGRES:
+            databases.HASTY = "-c unix_socket_directories="  # as a lab would run it
+            databases.give_empty_database(data)
+            move_to_postgres(databases.settings_for(data))
+        settings, defaults = databases.settings_for(data), {"CELLTALLY_WORKERS": ""}
         with open_installation(settings) as site, celltally(data, "serve", **defaults) as server:
             yield Served(Lab(site), server.address, np.load(truth))
-
-
-def _postgres() -> str:
-    databases.HASTY = "-c unix_socket_directories="  # as a lab would run it
-    return databases.server().url(databases.new_database())
 
 
 def _copy(source: str, target: str) -> None:

@@ -106,6 +106,10 @@ def url_for(data):
     return server().url(_by_folder[data])
 
 
+def give_empty_database(data):
+    _by_folder[data] = new_database()
+
+
 def settings_for(data):
     return Settings(data=data, database_url=url_for(data))
 

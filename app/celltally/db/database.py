@@ -1,12 +1,13 @@
 """Read and write transactions, alike on SQLite and on Postgres."""
 
+import os
 import secrets
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
@@ -24,9 +25,7 @@ class Database:
             sqlite.engines(place) if isinstance(place, Path) else postgres.engines(place)
         )
         self._hasty = self._writer.execution_options(hasty=True)
-        self._process_lock = self.file and FileLock(
-            self.file.with_suffix(".lock"), thread_local=False
-        )
+        self._lock_file = self.file and self.file.with_suffix(".lock")
         self._watcher: Connection | None = None
         self._watcher_lock, self._watcher_name = threading.Lock(), secrets.token_hex(4)
 
@@ -46,7 +45,7 @@ class Database:
         """
         with (
             self._thread_lock,
-            self._among_processes(),
+            _locked(self._lock_file) if self._lock_file else nullcontext(),
             Session(self._writer if durable else self._hasty, expire_on_commit=False) as session,
             session.begin(),
         ):
@@ -70,7 +69,16 @@ class Database:
         self._reader.dispose()
         self._writer.dispose()
 
-    def _among_processes(self) -> AbstractContextManager[object]:
-        """Postgres's lock is taken as the transaction begins."""
-        lock = self._process_lock
-        return lock.acquire(poll_interval=0.002) if lock else nullcontext()
+
+@contextmanager
+def _locked(file: Path) -> Iterator[None]:
+    """Against other processes. Postgres's lock is taken as the transaction begins."""
+    descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        lock_descriptor(descriptor, poll_interval=0.002)
+        try:
+            yield
+        finally:
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)

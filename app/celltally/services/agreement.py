@@ -91,7 +91,7 @@ def conflicts(session: Session, project: Project) -> list[Conflict]:
 
 
 def settle(session: Session, project: Project, user: User, answers: Mapping[int, str]) -> int:
-    return labels.record(session, project, user, answers, reason="settle")
+    return labels.record(session, project, user, answers, reason="settle").changes
 
 
 def _shared(project: Project) -> Select[int]:

@@ -54,7 +54,7 @@ def due(session: Session, project: Project, size: int, offered: int) -> int:
 
     Beyond those that were asked for, at most half, while skipped ones are made up for.
     """
-    owed, asked = session.execute(_STATE, {"project": project.id}).one()
+    owed, asked = session.connection().execute(_STATE, {"project": project.id}).one()
     if asked:
         held = select(func.count()).where(Lease.project_id == project.id, Lease.reason == "audit")
         asked -= session.scalar(held) or 0

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, aliased
 from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.errors import InputError, NotFoundError
-from celltally.services import audits, jobs, leases, stages
+from celltally.services import audits, jobs, leases
 from celltally.services.names import folded
 from celltally.storage.catalogue import Ints
 
@@ -27,7 +27,7 @@ INFORMED = ("recheck", "gallery", "field", "settle", "cluster", "review", "undo"
 # Made once: for one label, making a statement takes longer than running it.
 _MINE = Vote.cell_id.in_(bindparam("cells")), Vote.user_id == bindparam("user")
 _VOTES = select(Vote.cell_id, Vote.stage_id).where(*_MINE)
-_ANSWERS = select(Vote.cell_id, Stage.name).outerjoin(Stage).where(*_MINE)
+_STAGES = select(Stage.id, Stage.name).filter_by(project_id=bindparam("project"))
 _LOG, _CAST, _UNCAST = (
     insert(Label).returning(Label.cell_id, Label.id),
     insert(Vote),
@@ -46,6 +46,11 @@ class Shown(NamedTuple):
     reason: str
     suggestion_id: int | None = None
     confidence: float | None = None
+
+
+class Recorded(NamedTuple):
+    changes: int
+    before: dict[int, str | None]  # this person's earlier answers, by stage name
 
 
 @dataclass(frozen=True)
@@ -71,14 +76,16 @@ def record(
     more: bool = False,
     reason: str = "chosen",
     predictions: Mapping[int, tuple[int, float]] | None = None,
-) -> int:
+) -> Recorded:
     """Save a stage name, or None for "can't tell", for each cell id, and queue the retrain.
 
     Saying the same again changes nothing, unless a person says it after someone else disagreed.
     `reason`, and the `predictions` that were in view, are logged for cells that did not come from
-    the queue. Returns the number of changes.
+    the queue.
     """
-    known, changes = stages.by_name(session, project), 0
+    session.flush()
+    names = dict(session.connection().execute(_STAGES, {"project": project.id}).all())
+    known, changes, earlier = {folded(name): id_ for id_, name in names.items()}, 0, {}
     for some in in_batches(list(answers)):
         cells = _not_deleted(session, project, some)
         said = {cell: _stage_id(known, answers[cell]) for cell in cells}
@@ -91,9 +98,10 @@ def record(
         _uncast(session, user, [cell for cell in new if cell in before])
         _cast(session, project, user, new, shown)
         changes += len(new)
+        earlier |= {cell: names[stage] if stage else None for cell, stage in before.items()}
     if changes or not answers:
         jobs.enqueue(session, project, "train", delay=OPEN_BATCH_SECONDS if more else 0)
-    return changes
+    return Recorded(changes, earlier)
 
 
 def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int]) -> int:
@@ -127,12 +135,6 @@ def labelled(session: Session, project: Project) -> Labelled:
     return Labelled(cells, images, positions, stage_ids, users, on_border > 0, queued, picked)
 
 
-def answers_of(session: Session, user: User, cell_ids: Sequence[int]) -> dict[int, str | None]:
-    """This person's present answers, by stage name."""
-    parts = (session.execute(_ANSWERS, _mine(user, some)) for some in in_batches(cell_ids))
-    return {cell: stage for part in parts for cell, stage in part}
-
-
 def answered(project: Project) -> Select[int]:
     """The ids of the cells that someone has labelled or passed over."""
     return select(Vote.cell_id).filter_by(project_id=project.id)
@@ -158,7 +160,7 @@ def check_cells(session: Session, project: Project, cells: Sequence[int]) -> Non
 
 def _not_deleted(session: Session, project: Project, cells: Sequence[int]) -> list[int]:
     """An image that is deleted while a person labels must not cost them the rest of the batch."""
-    rows = session.execute(_HOMES, {"cells": cells})
+    rows = session.connection().execute(_HOMES, {"cells": cells})
     present = {cell: now == project.id for cell, now, once in rows if project.id in (now, once)}
     _refuse(set(cells) - present.keys())
     return [cell for cell in cells if present[cell]]
@@ -169,16 +171,16 @@ def _refuse(missing: set[int]) -> None:
         raise NotFoundError(f"There is no cell {min(missing)} in this project. Nothing was saved.")
 
 
-def _stage_id(known: Mapping[str, Stage], name: str | None) -> int | None:
+def _stage_id(known: Mapping[str, int], name: str | None) -> int | None:
     if name is None:
         return None
     if folded(name) not in known:
         raise InputError(f"This project has no stage named “{name}”. Nothing was saved.")
-    return known[folded(name)].id
+    return known[folded(name)]
 
 
 def _votes(session: Session, user: User, cells: Sequence[int]) -> dict[int, int | None]:
-    return dict(session.execute(_VOTES, _mine(user, cells)).all())
+    return dict(session.connection().execute(_VOTES, _mine(user, cells)).all())
 
 
 def _mine(user: User, cells: Sequence[int]) -> dict[str, object]:

@@ -15,8 +15,8 @@ from celltally.services.names import clean_name
 Role = Literal["viewer", "labeller", "manager"]  # each may do all that those before it may
 Learner = Literal["default", "hierarchical", "paper"]
 _NAMED = select(Project).filter_by(name=bindparam("name"), deleted_at=None)
-_ROLE = select(Membership.role).filter_by(
-    project_id=bindparam("project"), user_id=bindparam("user")
+_WITH_ROLE = _NAMED.add_columns(Membership.role).outerjoin(
+    Membership, (Membership.project_id == Project.id) & (Membership.user_id == bindparam("user"))
 )
 
 
@@ -63,11 +63,15 @@ def get_project(session: Session, name: str) -> Project:
     return project
 
 
-def open_project(session: Session, user: User, name: str, role: Role) -> Project:
+def find_with_role(session: Session, user: User, name: str) -> tuple[Project | None, str | None]:
+    given = {"name": clean_name(name, "project"), "user": user.id}
+    project, held = session.execute(_WITH_ROLE, given).first() or (None, None)
+    return project, "manager" if user.is_admin else held
+
+
+def admit(name: str, project: Project | None, held: str | None, role: Role) -> Project:
     """To an outsider, a project looks the same as one that does not exist."""
-    project = get_project(session, name)
-    held = role_in(session, user, project)
-    if held is None:
+    if project is None or held is None:
         raise _no_such_project(name)
     if get_args(Role).index(held) < get_args(Role).index(role):
         raise ForbiddenError(f"This needs the role {role}; yours is {held}.")
@@ -77,7 +81,8 @@ def open_project(session: Session, user: User, name: str, role: Role) -> Project
 def role_in(session: Session, user: User, project: Project) -> str | None:
     if user.is_admin:
         return "manager"
-    return session.scalar(_ROLE, {"project": project.id, "user": user.id})
+    membership = session.get(Membership, (project.id, user.id))
+    return membership.role if membership else None
 
 
 def list_projects(session: Session, user: User) -> Sequence[Project]:

@@ -67,7 +67,7 @@ def name_groups(
             raise ConflictError(f"There is already a stage named “{name}” elsewhere.")
     stages.add_stages(session, project, [stages.StageSpec(name, parent.name) for name in named])
     answers = {cell: name for name, cells in named.items() for cell in cells}
-    return labels.record(session, project, user, answers, reason="cluster")
+    return labels.record(session, project, user, answers, reason="cluster").changes
 
 
 def _sample(session: Session, folder: DataFolder, project: Project, stage: Stage) -> Ints:

@@ -1,7 +1,7 @@
 """The dependencies through which every route gets its session, user and project."""
 
-from collections.abc import AsyncIterator, Callable
-from typing import Annotated
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Path, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -35,23 +35,41 @@ async def _reader(request: Request) -> AsyncIterator[Session]:
 Reader = Annotated[Session, Depends(_reader)]
 
 
-def _caller(
+class _Visit(NamedTuple):
+    user: User | None
+    project: Project | None = None  # that the path's `{name}` names
+    role: str | None = None
+
+
+def _look_up(
     request: Request,
     session: Reader,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-) -> User | None:
+) -> _Visit:
+    """All in one dependency, since each that blocks costs a change of threads."""
     if bearer:
-        return credentials.holder(session, "token", bearer.credentials)
-    return credentials.holder(session, "session", request.cookies.get(SESSION_COOKIE, ""))
+        user = credentials.holder(session, "token", bearer.credentials)
+    else:
+        user = credentials.holder(session, "session", request.cookies.get(SESSION_COOKIE, ""))
+    if user and (name := request.path_params.get("name")):
+        return _Visit(user, *projects.find_with_role(session, user, name))
+    return _Visit(user)
+
+
+_LookedUp = Annotated[_Visit, Depends(_look_up)]
+
+
+async def _caller(visit: _LookedUp) -> User | None:
+    return visit.user
 
 
 Caller = Annotated[User | None, Depends(_caller)]
 
 
-async def _user(user: Caller) -> User:
-    if user is None:
+async def _user(visit: _LookedUp) -> User:
+    if visit.user is None:
         raise NotSignedInError("Sign in, or send a valid token as `Authorization: Bearer TOKEN`.")
-    return user
+    return visit.user
 
 
 SignedIn = Annotated[User, Depends(_user)]
@@ -75,9 +93,10 @@ def _founder(session: Reader, user: SignedIn) -> User:
 Founder = Annotated[User, Depends(_founder)]
 
 
-def _project_for(role: projects.Role) -> Callable[..., Project]:
-    def open_project(name: str, session: Reader, user: SignedIn) -> Project:
-        return projects.open_project(session, user, name, role)
+def _project_for(role: projects.Role) -> Callable[..., Awaitable[Project]]:
+    async def open_project(name: str, visit: _LookedUp) -> Project:
+        await _user(visit)
+        return projects.admit(name, visit.project, visit.role, role)
 
     return open_project
 

@@ -1,7 +1,7 @@
 from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from celltally import limits
@@ -52,14 +52,19 @@ class Note(BaseModel):
     text: str = Field(max_length=limits.NOTE_LENGTH, description="Empty removes yours.")
 
 
-@router.post("/queue")
+def _answer(body: BaseModel) -> Response:
+    """FastAPI would check it once more, in another thread."""
+    return Response(body.model_dump_json(), media_type="application/json")
+
+
+@router.post("/queue", response_model=Batch)
 def take_cells(
     project: AsLabeller,
     reader: Reader,
     site: Site,
     user: SignedIn,
     body: QueueRequest | None = None,
-) -> Batch:
+) -> Response:
     """The next cells to label. They are yours for 15 minutes, and go to nobody else."""
     body = body or QueueRequest()
     lease = partial(queue.lease, project=project, user=user, any_cell=body.any_cell)
@@ -78,7 +83,7 @@ def take_cells(
             if len(cells) < body.size:
                 queue.extend(session, project, more)
                 cells += lease(session, size=body.size - len(cells))
-    return Batch(cells=cells)
+    return _answer(Batch(cells=cells))
 
 
 @router.post("/queue/renew", status_code=204)
@@ -88,10 +93,10 @@ def renew_leases(project: AsLabeller, site: Site, user: SignedIn) -> None:
         leases.renew(session, project, user)
 
 
-@router.post("/labels")
+@router.post("/labels", response_model=Replaced)
 def save_labels(
     body: GivenLabels, project: AsLabeller, reader: Reader, site: Site, user: SignedIn
-) -> Replaced:
+) -> Response:
     """Saves all or none, and queues a retrain. Sending the same labels again changes nothing."""
     answers = {label.cell: label.stage for label in body.labels}
     reason, predicted = "chosen" if body.where == "queue" else body.where, None
@@ -99,12 +104,11 @@ def save_labels(
         predicted = history.predictions_of(reader, site.folder, project, list(answers))
     reader.close()
     with site.database.write() as session:
-        before = labels.answers_of(session, user, list(answers))
-        changed = labels.record(
+        changed, before = labels.record(
             session, project, user, answers, more=body.more, reason=reason, predictions=predicted
         )
     earlier = [GivenLabel(cell=cell, stage=stage) for cell, stage in before.items()]
-    return Replaced(changed=changed, before=earlier)
+    return _answer(Replaced(changed=changed, before=earlier))
 
 
 @router.post("/labels/clear")
