@@ -24,6 +24,8 @@ def copy_rows(source: Connection, target: Connection) -> None:
                 target.execute(table.update().where(table.c.id == id_).values({link: other}))
         if table.autoincrement_column is not None:
             _count_on_from(target, table, _last_id(source, table))
+    if target.dialect.name == "postgresql":  # or it plans as for empty tables for some minutes
+        target.execute(text(f"ANALYZE {', '.join(Base.metadata.tables)}"))
 
 
 def _last_id(source: Connection, table: Table) -> int:

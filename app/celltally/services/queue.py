@@ -14,7 +14,6 @@ from sqlalchemy import (
     String,
     bindparam,
     delete,
-    exists,
     func,
     insert,
     literal,
@@ -123,7 +122,9 @@ def _second_looks(session: Session, project: Project, user: User, size: int) -> 
     if not project.second_share:
         return []
     query = _offerable(literal("second").label("reason"), null(), null(), null(), null())
-    query = query.where(Cell.id.in_(second_looks.wanted(project, user)))
+    query = query.where(
+        Cell.id.in_(second_looks.wanted(project, user)), _none(Lease.cell_id == Cell.id)
+    )
     return session.execute(query.limit(size)).all()
 
 
@@ -135,7 +136,6 @@ def _offerable(*shown: Any) -> _Query:
         .join(Image)
         .outerjoin(Sample)
         .where(Cell.position.is_not(None), Image.excluded.is_(None), Sample.excluded.is_(None))
-        .where(~exists().where(Lease.cell_id == Cell.id))
     )
 
 
@@ -147,16 +147,22 @@ def _offer(row: Sequence[Any]) -> Offer:
     return Offer(cell, image, x, y, reason, stage, confidence, image_id, *conditions)
 
 
+def _none(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Postgres makes a join of NOT EXISTS, and would plan for longer than the query runs."""
+    return select(func.count()).where(*conditions).scalar_subquery() < 1
+
+
 def _open_entries(kind: ColumnElement[bool]) -> _Query:
     shown = QueueEntry.reason, QueueEntry.suggestion_id, QueueEntry.confidence, QueueEntry.chance
+    stage = select(Stage.name).where(Stage.id == QueueEntry.suggestion_id).scalar_subquery()
+    closing = Vote.cell_id == QueueEntry.cell_id, closes(bindparam("user"))
     return (
-        _offerable(*shown, Stage.name)
+        _offerable(*shown, stage)
         .join(QueueEntry, QueueEntry.cell_id == Cell.id)
-        .outerjoin(Stage, Stage.id == QueueEntry.suggestion_id)
         .where(QueueEntry.project_id == bindparam("project"), kind)
-        .where(~exists().where(Vote.cell_id == Cell.id, closes(bindparam("user"))))
+        .where(_none(*closing), _none(Lease.cell_id == QueueEntry.cell_id))
         .order_by(QueueEntry.rank)
-        .limit(bindparam("size"))
+        .limit(bindparam("size", type_=BigInteger))
     )
 
 
