@@ -23,7 +23,7 @@ from tests.frozen.make import without_figures
 
 LOADED = [
     *(__name__, "celltally.cli.server", "celltally.imaging.features", "celltally.learning.default"),
-    *("celltally.formats.tiff", "openpyxl"),
+    *("celltally.formats.images.tiff", "openpyxl"),
 ]
 CLAIM_SECONDS = 2  # for which a killed worker's job waits
 

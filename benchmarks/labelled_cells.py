@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.formats.images import read_mask, read_pictures
+from celltally.formats.images.pictures import read_mask, read_pictures
 from celltally.imaging.features import Measurements, measure
 from celltally.imaging.outlines import Outlines, central_cell
 from celltally.imaging.paper_segmentation import estimate_thresholds, segment

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from celltally.formats.fields import find_files, group_fields, read_field
+from celltally.formats.folders.fields import find_files, group_fields, read_field
 from celltally.imaging.quality import OUT_OF_FOCUS, SATURATED, flag_fields, measure_quality
 from celltally.imaging.segmentation.sets import assign_sets
 from celltally.imaging.segmentation.survey import survey

@@ -14,7 +14,7 @@ from sqlalchemy import select
 
 from benchmarks.labelled_cells import read_rows
 from celltally.db.tables import Image
-from celltally.formats.points import Point
+from celltally.formats.labels.points import Point
 from celltally.services import points
 from celltally.services.installation import open_installation
 from celltally.settings import Settings

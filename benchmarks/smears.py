@@ -15,7 +15,7 @@ from scipy.optimize import linear_sum_assignment
 
 from benchmarks.labelled_cells import Row, read_pixels, read_rows
 from benchmarks.smear_simulation import Look, Slide, cytology, section, smear
-from celltally.formats.images import read_mask
+from celltally.formats.images.pictures import read_mask
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.choices import Choices
 from celltally.imaging.segmentation.recipes import Recipe, calibrate, find_nuclei, segment

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import tifffile
 
-from celltally.formats.csv_text import csv_lines
+from celltally.formats.tables.csv_text import csv_lines
 from celltally.imaging.simulation import STAGES
 from celltally.services import accounts, credentials, projects
 from tests.frozen.make import without_figures

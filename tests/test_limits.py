@@ -6,8 +6,8 @@ import pytest
 
 from celltally import limits
 from celltally.errors import ThrottledError, TooLargeError
-from celltally.formats import stacks
-from celltally.formats.model_file import read_model
+from celltally.formats.exports.model_file import read_model
+from celltally.formats.images import stacks
 from celltally.services import accounts
 from tests.lab import API
 

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from celltally.compute.reading import Reading, read_fields
 from celltally.db.tables import Image, Sample
-from celltally.formats.fields import find_files, group_fields
+from celltally.formats.folders.fields import find_files, group_fields
 from tests.lab import API, fields
 from tests.microscopes import describe_zarr, write_czi, write_oif, write_zarr
 

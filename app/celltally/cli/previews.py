@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from celltally.formats.folder_preview import LeftOut, PlateFound, Preview
-from celltally.formats.plate_maps import listed
+from celltally.formats.folders.folder_preview import LeftOut, PlateFound, Preview
+from celltally.formats.plates.plate_maps import listed
 from celltally.formats.wells import row_name, well_at
 from celltally.formats.wording import counted
 

@@ -126,7 +126,7 @@ def _carry_out(name: str, options: ImportOptions) -> Report:
 
 def _picked_columns(given: dict[str, Any]) -> dict[str, str]:
     """Takes the options for columns out of `given`."""
-    from celltally.formats.column_roles import Role
+    from celltally.formats.features.column_roles import Role
 
     picks = [(given.pop(f"{role}_column"), role) for role in ("label", "parent", "well", "image")]
     for text in given.pop("column"):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.formats.model_file import Manifest, read_model
+from celltally.formats.exports.model_file import Manifest, read_model
 from celltally.learning.learners import PRETRAINED, TrainingSet
 from celltally.learning.lighting import LIGHTING, PIXEL_SIZE
 from celltally.learning.novelty import Familiarity

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 from celltally.errors import InputError
-from celltally.formats.depth import ZChoice
-from celltally.formats.fields import FieldFiles, field_digest, placed, read_field
-from celltally.formats.images import Picture
-from celltally.formats.names import Time
+from celltally.formats.folders.fields import FieldFiles, field_digest, placed, read_field
+from celltally.formats.folders.names import Time
+from celltally.formats.images.depth import ZChoice
+from celltally.formats.images.pictures import Picture
 from celltally.imaging.quality import measure_quality
 from celltally.imaging.segmentation.survey import survey
 from celltally.storage.folder import DataFolder, new_key

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from celltally.errors import InputError
-from celltally.formats.fields import SourceFile, field_digest
+from celltally.formats.folders.fields import SourceFile, field_digest
 from celltally.storage.links import Link, LinkedFile, stamp_of
 
 Files = tuple[LinkedFile, ...]

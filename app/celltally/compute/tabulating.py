@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.formats.column_roles import Role
-from celltally.formats.feature_tables import FeatureTable, read_feature_table
-from celltally.formats.points import Point
-from celltally.formats.row_facts import Place
+from celltally.formats.features.column_roles import Role
+from celltally.formats.features.feature_tables import FeatureTable, read_feature_table
+from celltally.formats.features.row_facts import Place
+from celltally.formats.labels.points import Point
 from celltally.storage.blocks import StoredBlock, heading_of, repeated_rows, save_table_block
 from celltally.storage.catalogue import Catalogue
 from celltally.storage.folder import DataFolder, Pieces, new_key

@@ -7,11 +7,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project
-from celltally.formats.crop_files import crop_name, crop_tiff, cut_crop
-from celltally.formats.drawn_cells import DrawnCell, Rings
-from celltally.formats.geojson import geojson
-from celltally.formats.masks import export_stems
-from celltally.formats.points import PREDICTED_SOURCES
+from celltally.formats.labels.crop_files import crop_name, crop_tiff, cut_crop
+from celltally.formats.labels.drawn_cells import DrawnCell, Rings
+from celltally.formats.labels.geojson import geojson
+from celltally.formats.labels.masks import export_stems
+from celltally.formats.labels.points import PREDICTED_SOURCES
 from celltally.imaging.patches import Patches
 from celltally.imaging.tracing import Ring
 from celltally.services import images, stages
@@ -52,7 +52,7 @@ class CellFiles:
 
     def rois(self) -> Files:
         """A field with no cells has no file, as ImageJ cannot open an empty zip."""
-        from celltally.formats.rois import roi_zip  # seldom needed
+        from celltally.formats.labels.rois import roi_zip  # seldom needed
 
         for stem, image, patches, cells in self._fields():
             if cells:

@@ -14,9 +14,9 @@ from sqlalchemy.orm import Session
 
 from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
-from celltally.formats.csv_text import Table, csv_lines, csv_pieces, unguarded
-from celltally.formats.decimals import seven_decimals, texts, two_decimals
-from celltally.formats.parquet import parquet_pieces
+from celltally.formats.exports.decimals import seven_decimals, texts, two_decimals
+from celltally.formats.tables.csv_text import Table, csv_lines, csv_pieces, unguarded
+from celltally.formats.tables.parquet import parquet_pieces
 from celltally.learning.thresholds import SOURCES
 from celltally.services import history, stages, timeline
 from celltally.services.cells import CellReader, Part

@@ -8,7 +8,7 @@ import tifffile
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job
-from celltally.formats.csv_text import csv_lines
+from celltally.formats.tables.csv_text import csv_lines
 from celltally.imaging.simulation import STAGES, SimulatedField, simulated_plate
 from celltally.services import imports, projects, stages, uploads
 from celltally.storage.folder import DataFolder, new_key

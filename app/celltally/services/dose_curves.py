@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from celltally.formats.doses import in_common_unit, measure
+from celltally.formats.plates.doses import in_common_unit, measure
 from celltally.services.comparisons import control_of
 from celltally.services.replicates import Treatment
 from celltally.statistics.dose_response import Curve, Floats, NoCurveError, fit_curve

@@ -6,9 +6,9 @@ from typing import Self, get_args
 
 from celltally.errors import NotFoundError
 from celltally.formats.archives import zip_stream
-from celltally.formats.csv_text import csv_pieces
-from celltally.formats.figure_files import Format
-from celltally.formats.workbook import workbook
+from celltally.formats.exports.figure_files import Format
+from celltally.formats.exports.workbook import workbook
+from celltally.formats.tables.csv_text import csv_pieces
 from celltally.services import cell_tables, figures, masks, model_files, report, result_tables
 from celltally.services.cell_files import CellFiles
 from celltally.services.counts import By

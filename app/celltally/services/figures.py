@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from celltally.formats import figures, time_figure
-from celltally.formats.figure_files import Drawing, Format, figure_file
+from celltally.formats.exports import figures, time_figure
+from celltally.formats.exports.figure_files import Drawing, Format, figure_file
 from celltally.formats.wells import plate_shape, position
 from celltally.formats.wording import counted, significant
 from celltally.services import methods

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project
-from celltally.formats.masks import export_stems
+from celltally.formats.labels.masks import export_stems
 from celltally.services import images
 from celltally.services.names import folded
 

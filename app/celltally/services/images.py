@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from celltally.db.bulk import sent_rows
 from celltally.db.tables import Block, Cell, Image, Project
 from celltally.errors import NotFoundError
-from celltally.formats.images import RGB
+from celltally.formats.images.pictures import RGB
 from celltally.imaging.patches import Patches
 from celltally.services.names import folded
 from celltally.storage.blocks import StoredBlock

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from celltally.formats.folder_preview import Preview, preview
-from celltally.formats.folders import SourceFile, find_files, split_outside
-from celltally.formats.grouping import group_fields
+from celltally.formats.folders.folder_preview import Preview, preview
+from celltally.formats.folders.grouping import group_fields
+from celltally.formats.folders.listing import SourceFile, find_files, split_outside
 from celltally.services.imports import ImportOptions
 from celltally.services.uploads import shown
 

@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload, User
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
-from celltally.formats.column_roles import Role
-from celltally.formats.own_pattern import OwnPattern
+from celltally.formats.features.column_roles import Role
+from celltally.formats.folders.own_pattern import OwnPattern
 from celltally.services import jobs
 from celltally.services.lookup import owned
 from celltally.services.names import clean_name

@@ -12,8 +12,8 @@ from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, LayoutEntry, Project, Sample
-from celltally.formats.conditions import Condition, harmonised
-from celltally.formats.plate_sheets import Key
+from celltally.formats.plates.conditions import Condition, harmonised
+from celltally.formats.plates.plate_sheets import Key
 from celltally.services import samples
 from celltally.services.names import folded
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
-from celltally.formats.decimals import seven_decimals, texts
+from celltally.formats.exports.decimals import seven_decimals, texts
 from celltally.learning.stage_tree import LEVELS
 from celltally.learning.thresholds import SOURCES
 from celltally.services import models

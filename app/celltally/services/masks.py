@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project
-from celltally.formats.masks import export_names, mask_tiff
+from celltally.formats.labels.masks import export_names, mask_tiff
 from celltally.services import images
 from celltally.storage.folder import DataFolder
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, ImageSet, Project, StageChange
 from celltally.errors import ConflictError, InputError
-from celltally.formats.model_file import Manifest, SavedSet, SavedStage, model_pieces
+from celltally.formats.exports.model_file import Manifest, SavedSet, SavedStage, model_pieces
 from celltally.imaging.segmentation.choices import Choices
 from celltally.services import jobs, models, projects, stages
 from celltally.services.images import channels_fit, in_project

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
 from celltally.errors import InputError, NotFoundError
-from celltally.formats.conditions import UNTREATED, Condition, with_role
-from celltally.formats.doses import clean_unit, split_name
-from celltally.formats.plate_sheets import Key, check_length
+from celltally.formats.plates.conditions import UNTREATED, Condition, with_role
+from celltally.formats.plates.doses import clean_unit, split_name
+from celltally.formats.plates.plate_sheets import Key, check_length
 from celltally.formats.wells import parse_wells
 from celltally.services import layout
 from celltally.services.names import clean_name, folded

@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
-from celltally.formats.conditions import Condition
-from celltally.formats.names import natural_key
-from celltally.formats.plate_sheets import Key
+from celltally.formats.folders.names import natural_key
+from celltally.formats.plates.conditions import Condition
+from celltally.formats.plates.plate_sheets import Key
 from celltally.formats.wells import plate_shape, position
 from celltally.services import layout, samples
 from celltally.services.layout import Entries, Placement

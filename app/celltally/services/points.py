@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Cell, Image, Project
 from celltally.errors import InputError
-from celltally.formats.points import Marks, Point, Unit
+from celltally.formats.labels.points import Marks, Point, Unit
 from celltally.imaging.patches import Patches
 from celltally.services import accounts, images, labels, stages
 from celltally.services.image_names import ImageFinder, same_file

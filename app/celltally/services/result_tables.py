@@ -8,7 +8,7 @@ from operator import attrgetter
 from sqlalchemy import select
 
 from celltally.db.tables import Image
-from celltally.formats.csv_text import Table
+from celltally.formats.tables.csv_text import Table
 from celltally.services import methods, replicates, timeline
 from celltally.services.assays import Assay
 from celltally.services.comparisons import Comparison

@@ -4,7 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project, Sample
-from celltally.formats import conditions
+from celltally.formats.plates import conditions
 
 
 def by_id(session: Session, project: Project) -> dict[int, Sample]:

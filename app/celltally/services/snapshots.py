@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Job, Project, Snapshot, SnapshotBlock
 from celltally.errors import ConflictError, NotFoundError
-from celltally.formats import parquet
+from celltally.formats.tables import parquet
 from celltally.services import (
     cell_tables,
     exports,

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project, Sample
 from celltally.errors import InputError
-from celltally.formats.conditions import Condition
-from celltally.formats.plate_sheets import Key
-from celltally.formats.row_facts import Place
+from celltally.formats.features.row_facts import Place
+from celltally.formats.plates.conditions import Condition
+from celltally.formats.plates.plate_sheets import Key
 from celltally.services import layout
 from celltally.services.images import catalogue, in_project
 from celltally.services.names import numbered

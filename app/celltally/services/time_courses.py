@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
-from celltally.formats.time_figure import Line
+from celltally.formats.exports.time_figure import Line
 from celltally.services import counts, replicates
 from celltally.services.census import LEFT_OUT, census
 from celltally.services.counts import By, CountRow, Counts

@@ -19,12 +19,12 @@ from numpy.typing import NDArray
 
 from celltally import limits
 from celltally.errors import InputError, UnlinkedError
-from celltally.formats.depth import ZChoice
-from celltally.formats.folders import SourceFile
+from celltally.formats.folders.listing import SourceFile
+from celltally.formats.images.depth import ZChoice
 from celltally.storage.folder import DataFolder, write_array
 
 if TYPE_CHECKING:
-    from celltally.formats.grouping import FieldFiles
+    from celltally.formats.folders.grouping import FieldFiles
 
 MISSING = "{} is missing: it is read in place, and has been moved or deleted. Relink its folder."
 CHANGED = "{} has changed since it was imported in place. Put the original back, or relink it."
@@ -63,7 +63,7 @@ class Link:
         return asdict(self)
 
     def source(self) -> "FieldFiles":
-        from celltally.formats.grouping import FieldFiles
+        from celltally.formats.folders.grouping import FieldFiles
 
         files = tuple(SourceFile(Path(file.path), file.name) for file in self.files)
         return FieldFiles(files[0].name, files, self.channel_names)
@@ -140,7 +140,7 @@ def _make_room(folder: DataFolder, needed: int) -> None:
 
 
 def _decode(link: Link, digest: str) -> NDArray[Any]:
-    from celltally.formats.fields import read_field
+    from celltally.formats.folders.fields import read_field
 
     moved = (file for file in link.files if stamp_of(file.path) != (file.size, file.modified))
     changed = CHANGED.format(next(moved, link.files[0]).name)

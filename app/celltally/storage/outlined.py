@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.formats.folders import SourceFile
+from celltally.formats.folders.listing import SourceFile
 from celltally.imaging.patches import Patches
 from celltally.storage.blocks import StoredBlock
 from celltally.storage.pixels import StoredPixels

@@ -14,7 +14,7 @@ from celltally.compute.outlining import Ruler, calibrate, outline_fields
 from celltally.db.batches import weighed_batches
 from celltally.db.tables import Image, ImageSet
 from celltally.errors import InputError
-from celltally.formats.fields import SourceFile
+from celltally.formats.folders.fields import SourceFile
 from celltally.imaging.segmentation.choices import Choices
 from celltally.services import jobs, outlines, segmentation
 from celltally.storage.outlined import Field, OutlinedBatch

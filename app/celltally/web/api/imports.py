@@ -3,9 +3,9 @@ from typing import Annotated, get_args
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from celltally.formats import feature_tables
-from celltally.formats.column_roles import Role
-from celltally.formats.folder_preview import Preview
+from celltally.formats.features import feature_tables
+from celltally.formats.features.column_roles import Role
+from celltally.formats.folders.folder_preview import Preview
 from celltally.services import import_previews, imports, links
 from celltally.web.access import AsManager, AsViewer, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import Answer

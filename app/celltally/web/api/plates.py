@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project
 from celltally.errors import InputError
-from celltally.formats.plate_maps import PlateMap, read_plate_map
-from celltally.formats.tables import sheets_of
+from celltally.formats.plates.plate_maps import PlateMap, read_plate_map
+from celltally.formats.tables.table_files import sheets_of
 from celltally.services import layout, painting, plates
 from celltally.web.access import AsManager, AsViewer, Reader, Site
 from celltally.web.api.bodies import Answer, CellId

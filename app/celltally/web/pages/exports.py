@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from celltally.db.tables import Project, Snapshot
-from celltally.formats import parquet
+from celltally.formats.tables import parquet
 from celltally.services import snapshots, stages, timeline
 from celltally.services.census import census
 from celltally.web.access import AsManager, AsViewer, RowId, Site

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from celltally.db.tables import Stage
-from celltally.formats.time_figure import COLOURS, Line
+from celltally.formats.exports.time_figure import COLOURS, Line
 from celltally.services.time_courses import Course, Courses
 from celltally.web.pages.charts import Axis, Plot, count_axis, rising_share_axis
 from celltally.web.pages.paging import Page, page_of

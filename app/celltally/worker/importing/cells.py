@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import select
 
 from celltally.db.tables import Image
-from celltally.formats.fields import SourceFile
-from celltally.formats.masks import MaskKind, export_names, match_masks
+from celltally.formats.folders.fields import SourceFile
+from celltally.formats.labels.masks import MaskKind, export_names, match_masks
 from celltally.services import imports, segmentation
 from celltally.services.imports import Note
 from celltally.worker.outlining import outline_images

@@ -3,9 +3,9 @@
 from sqlalchemy import select
 
 from celltally.db.tables import Image
-from celltally.formats.folder_names import folder_conditions
-from celltally.formats.plate_maps import listed
-from celltally.formats.plate_sheets import Key
+from celltally.formats.folders.folder_names import folder_conditions
+from celltally.formats.plates.plate_maps import listed
+from celltally.formats.plates.plate_sheets import Key
 from celltally.services import imports, layout
 from celltally.services.imports import Note
 from celltally.worker.run import Run

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from celltally.compute.reading import ReadBatch, ReadImage, Reading, read_fields
 from celltally.db.batches import weighed_batches
 from celltally.db.tables import Cell, Image, ImageSet
-from celltally.formats.fields import FieldFiles, Grouping
+from celltally.formats.folders.fields import FieldFiles, Grouping
 from celltally.services import imports, samples
 from celltally.services.imports import ImportOptions, Note
 from celltally.worker.run import Run

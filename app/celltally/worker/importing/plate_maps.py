@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project, Sample
 from celltally.errors import InputError
-from celltally.formats.fields import SourceFile
-from celltally.formats.plate_maps import listed, read_plate_map
-from celltally.formats.tables import read_sheets
+from celltally.formats.folders.fields import SourceFile
+from celltally.formats.plates.plate_maps import listed, read_plate_map
+from celltally.formats.tables.table_files import read_sheets
 from celltally.services import imports, layout, plates
 from celltally.services.imports import Note
 from celltally.worker.importing.sources import Sources

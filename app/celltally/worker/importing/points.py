@@ -7,10 +7,10 @@ from functools import partial
 from itertools import chain
 
 from celltally.errors import InputError
-from celltally.formats.crop_files import folder_marks
-from celltally.formats.folders import SourceFile, find_files
-from celltally.formats.label_files import LabelFile, may_hold_labels, read_label_file
-from celltally.formats.points import Marks, NotLabelsError, Point
+from celltally.formats.folders.listing import SourceFile, find_files
+from celltally.formats.labels.crop_files import folder_marks
+from celltally.formats.labels.label_files import LabelFile, may_hold_labels, read_label_file
+from celltally.formats.labels.points import Marks, NotLabelsError, Point
 from celltally.formats.wording import counted
 from celltally.services import imports, points
 from celltally.services.imports import ImportOptions, Note

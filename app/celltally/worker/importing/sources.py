@@ -6,11 +6,17 @@ from pathlib import Path
 
 from celltally.db.tables import Upload
 from celltally.errors import InputError
-from celltally.formats.fields import Grouping, SourceFile, find_files, group_fields, with_companions
-from celltally.formats.folder_preview import NO_FIT, doubts
-from celltally.formats.folders import split_outside
-from celltally.formats.long_tables import is_table
-from celltally.formats.masks import MaskKind, has_mask_suffix
+from celltally.formats.folders.fields import (
+    Grouping,
+    SourceFile,
+    find_files,
+    group_fields,
+    with_companions,
+)
+from celltally.formats.folders.folder_preview import NO_FIT, doubts
+from celltally.formats.folders.listing import split_outside
+from celltally.formats.labels.masks import MaskKind, has_mask_suffix
+from celltally.formats.tables.long_tables import is_table
 from celltally.services.imports import ImportOptions, UploadRole
 from celltally.storage.folder import DataFolder
 

@@ -13,7 +13,7 @@ from celltally.compute.tabulating import Span, Tabulated, tabulate
 from celltally.db.batches import in_batches
 from celltally.db.tables import Block, Cell, Image
 from celltally.errors import InputError
-from celltally.formats.fields import SourceFile
+from celltally.formats.folders.fields import SourceFile
 from celltally.services import accounts, imports, labels, points, samples, stages, tables
 from celltally.services.images import in_project
 from celltally.services.imports import ImportOptions, Note

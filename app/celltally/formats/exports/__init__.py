@@ -1,0 +1,1 @@
+"""Results as files: figures, the workbook and the model."""

@@ -1,0 +1,1 @@
+"""From an imager's folder to fields, by the files' names: `fields.py` is the way in."""

@@ -1,0 +1,1 @@
+"""Labels, outlines and masks, from other programs and for them."""

@@ -1,0 +1,1 @@
+"""Plate maps, and the treatments and doses that they name."""

@@ -1,0 +1,1 @@
+"""Rows and numbers out of any table file, and CSV and Parquet written."""
