@@ -1,4 +1,4 @@
-"""Apply one correction to an image's outlines, and measure it again."""
+"""Apply one correction to an image's outlines, and measure the cells around it again."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -6,13 +6,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.compute.outlining import Ruler, measure_fields
+from celltally.compute.outlining import Ruler
+from celltally.compute.remeasuring import Window, hull
 from celltally.errors import InputError
 from celltally.imaging import editing
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation import recipes
 from celltally.storage.folder import DataFolder
-from celltally.storage.outlined import Field, Origin, OutlinedBatch
+from celltally.storage.outlined import Before, Field, OutlinedBatch
 
 Action = Literal["add", "remove", "merge", "split"]
 SEARCH_CELLS = 4  # how far around a click a missed cell is looked for, in cell widths
@@ -26,15 +27,25 @@ class Correction:
 
 
 def correct(folder: DataFolder, ruler: Ruler, field: Field, change: Correction) -> OutlinedBatch:
-    def outline(_: Field, pixels: NDArray[Any]) -> tuple[Outlines, Origin]:
-        assert field.before
-        patches = field.before.block.patches(folder, field.before.first_row, field.before.count)
-        return _apply(patches.paint(*pixels.shape[1:]), change, pixels, ruler), "edited"
+    assert field.before
+    pixels = field.pixels.load(folder)
+    window = Window(folder, field, _focus(folder, ruler, field.before, change))
+    points = [(round(x) - window.left, round(y) - window.top) for x, y in change.points]
+    seen = pixels[:, *window.part]
+    return window.saved(seen, _apply(window.outlines, replace(change, points=points), seen, ruler))
 
-    batch = measure_fields(folder, [field], outline)
-    if batch.failures:
-        raise InputError(batch.failures[field.image_id])
-    return batch
+
+def _focus(folder: DataFolder, ruler: Ruler, before: Before, change: Correction) -> list[int]:
+    """A box around all that the change can touch or has to look at."""
+    patches = before.block.patches(folder, before.first_row, before.count)
+    places = np.rint(change.points).astype(int).reshape(-1, 2)[:, ::-1]
+    around = np.hstack([places - _reach(ruler), places + _reach(ruler) + 1])
+    boxes = np.vstack([around, patches.boxes[np.isin(patches.numbers, change.numbers)]])
+    return hull(boxes) if len(boxes) else [0, 0, 1, 1]
+
+
+def _reach(ruler: Ruler) -> int:
+    return round(SEARCH_CELLS * float(ruler.recipe["diameter"]) * ruler.choices.size)
 
 
 def _apply(outlines: Outlines, change: Correction, pixels: NDArray[Any], ruler: Ruler) -> Outlines:
@@ -71,8 +82,7 @@ def _around(
         raise InputError("This point is outside the image.")
     if outlines.cells[row, column]:
         raise InputError("There is a cell here already.")
-    diameter = ruler.recipe["diameter"] * ruler.choices.size
-    reach = round(SEARCH_CELLS * diameter)
+    diameter, reach = ruler.recipe["diameter"] * ruler.choices.size, _reach(ruler)
     window = np.s_[
         max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1
     ]

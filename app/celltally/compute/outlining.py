@@ -1,6 +1,6 @@
 """Find and measure the cells of stored images."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.errors import InputError
-from celltally.formats.folders import SourceFile
-from celltally.formats.images import read_mask
+from celltally.formats.folders.listing import SourceFile
+from celltally.formats.images.pictures import read_mask
 from celltally.imaging import masks, succession
 from celltally.imaging.display import estimate_contrast
 from celltally.imaging.outlines import Outlines, central_cell
-from celltally.imaging.patches import cut_patches
+from celltally.imaging.patches import Patches, cut_patches
 from celltally.imaging.segmentation import recipes
 from celltally.imaging.segmentation.choices import Choices
 from celltally.storage.blocks import ImageCells, save_block
@@ -48,19 +48,6 @@ def calibrate(
 
 
 def outline_fields(folder: DataFolder, ruler: Ruler, fields: Sequence[Field]) -> OutlinedBatch:
-    def outline(field: Field, pixels: NDArray[Any]) -> tuple[Outlines, Origin]:
-        if field.mask or field.nucleus_mask:
-            return _from_masks(field, pixels, ruler), "mask"
-        return recipes.segment(pixels, ruler.recipe, ruler.choices), "found"
-
-    return measure_fields(folder, fields, outline)
-
-
-def measure_fields(
-    folder: DataFolder,
-    fields: Sequence[Field],
-    outline: Callable[[Field, NDArray[Any]], tuple[Outlines, Origin]],
-) -> OutlinedBatch:
     """The fields are of one set, so they have the same features and can share a block."""
     from celltally.imaging.features import measure  # starts Numba, which only tasks need
 
@@ -68,7 +55,7 @@ def measure_fields(
     for field in fields:
         try:
             pixels = field.pixels.load(folder)
-            outlines, origin = outline(field, pixels)
+            outlines, origin = _outline(field, pixels, ruler)
             measured = measure(pixels, outlines)
         except InputError as error:
             batch.failures[field.image_id] = str(error)
@@ -82,31 +69,37 @@ def measure_fields(
     return batch
 
 
+def _outline(field: Field, pixels: NDArray[Any], ruler: Ruler) -> tuple[Outlines, Origin]:
+    if field.mask or field.nucleus_mask:
+        return _from_masks(field, pixels, ruler), "mask"
+    return recipes.segment(pixels, ruler.recipe, ruler.choices), "found"
+
+
 def _outlined(
     folder: DataFolder, field: Field, origin: Origin, outlines: Outlines, numbers: NDArray[Any]
 ) -> Outlined:
     if (before := field.before) is None:
         return Outlined(field, origin, len(numbers), {}, {}, {})
     old = before.block.patches(folder, before.first_row, before.count)
-    found, causes = succession.successors(
-        succession.overlaps(old, outlines.cells, numbers), before.count
-    )
-    lost = np.flatnonzero(found == succession.NONE).tolist()
+    successors, causes, returned = succeed(old, before.in_review, outlines.cells, numbers)
+    given_up = {at: (cause, Shape.of(old, at)) for at, cause in causes.items()}
+    return Outlined(field, origin, len(numbers), successors, given_up, returned)
+
+
+def succeed(
+    old: Patches, in_review: dict[int, Shape], cells: NDArray[np.int32], numbers: NDArray[Any]
+) -> tuple[dict[int, int], dict[int, str], dict[int, int]]:
+    """Each old outline's new position or why it has none, and those of the cells in review."""
+    pairs = succession.overlaps(old, cells, numbers)
+    found, causes = succession.successors(pairs, len(old.numbers))
     back: Sequence[int] = []
-    if before.in_review:
-        pairs = succession.overlaps(
-            as_patches([*before.in_review.values()]), outlines.cells, numbers
-        )
-        back = succession.returned(pairs, len(before.in_review)).tolist()
-    return Outlined(
-        field,
-        origin,
-        len(numbers),
-        successors={at: new for at, new in enumerate(found.tolist()) if new != succession.NONE},
-        given_up={at: (causes[at], Shape.of(old, at)) for at in lost},
-        returned={
-            c: new for c, new in zip(before.in_review, back, strict=True) if new != succession.NONE
-        },
+    if in_review:
+        pairs = succession.overlaps(as_patches([*in_review.values()]), cells, numbers)
+        back = succession.returned(pairs, len(in_review)).tolist()
+    return (
+        {at: new for at, new in enumerate(found.tolist()) if new != succession.NONE},
+        {at: causes[at] for at in np.flatnonzero(found == succession.NONE).tolist()},
+        {c: new for c, new in zip(in_review, back, strict=True) if new != succession.NONE},
     )
 
 

@@ -123,12 +123,15 @@ def draw_frame(picture: Image.Image, box: Sequence[int], scale: float) -> None:
         pen.rectangle((x - reach, y - reach, x + reach, y + reach), None, colour, thickness + 1)
 
 
+def shown_places(picture: Image.Image, shape: Sequence[int]) -> list[NDArray[np.int64]]:
+    """The row of an image of this shape under each of the picture's rows; then the columns."""
+    sides = zip((picture.height, picture.width), shape, strict=True)
+    return [((np.arange(drawn) + 0.5) * stored / drawn).astype(int) for drawn, stored in sides]
+
+
 def draw_outlines(picture: Image.Image, cells: NDArray[Any], nuclei: NDArray[Any]) -> None:
     """Trace two label images of the whole field onto its picture."""
-    rows, columns = (
-        ((np.arange(drawn) + 0.5) * stored / drawn).astype(int)
-        for drawn, stored in zip((picture.height, picture.width), cells.shape, strict=True)
-    )
+    rows, columns = shown_places(picture, cells.shape)
     for numbers, colour in ((nuclei, NUCLEUS_EDGE), (cells, CELL_EDGE)):
         shown = numbers[rows][:, columns]
         edges = _edges(shown)

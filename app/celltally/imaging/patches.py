@@ -45,6 +45,24 @@ class Patches:
             nuclei[top:bottom, left:right][patch == NUCLEUS] = number
         return Outlines(cells, nuclei)
 
+    def paint_at(self, rows: NDArray[Any], columns: NDArray[Any]) -> Outlines:
+        """Only these ascending rows and columns of what `paint` gives."""
+        cells, nuclei = np.zeros((2, len(rows), len(columns)), np.int32)
+        down, across = (
+            rows.searchsorted(self.boxes[:, ::2]),
+            columns.searchsorted(self.boxes[:, 1::2]),
+        )
+        shown = np.flatnonzero((down[:, 0] < down[:, 1]) & (across[:, 0] < across[:, 1]))
+        facts = np.column_stack([down, across, self.boxes[:, :2], self.numbers])[shown].tolist()
+        for index, (y0, y1, x0, x1, top, left, number) in zip(shown.tolist(), facts, strict=True):
+            patch = self.patch(index).take(rows[y0:y1] - top, 0).take(columns[x0:x1] - left, 1)
+            cells[y0:y1, x0:x1][patch > 0] = number
+            nuclei[y0:y1, x0:x1][patch == NUCLEUS] = number
+        return Outlines(cells, nuclei)
+
+    def select(self, indices: NDArray[Any]) -> "Patches":
+        return Patches(self.numbers[indices], self.boxes[indices], self.starts[indices], self.codes)
+
 
 def cut_patches(outlines: Outlines, numbers: NDArray[Any], boxes: NDArray[Any]) -> Patches:
     top, left, bottom, right = boxes.astype(np.int64).T

@@ -131,10 +131,13 @@ def field(
         raise InputError(f"That part holds none of the {image.width} × {image.height} pixels.")
 
     def png() -> bytes:
-        picture = display.draw_field(stored.load(folder)[:, part[0], part[1]], seen, size)
+        pixels = stored.load(folder)[:, part[0], part[1]]
+        picture = display.draw_field(pixels, seen, size)
         if outlines:
-            painted = images.patches(session, folder, image).paint(image.height, image.width)
-            display.draw_outlines(picture, painted.cells[part], painted.nuclei[part])
+            rows, columns = display.shown_places(picture, pixels.shape[1:])
+            places = rows + (part[0].start or 0), columns + (part[1].start or 0)
+            painted = images.patches(session, folder, image).paint_at(*places)
+            display.draw_outlines(picture, painted.cells, painted.nuclei)
         return display.as_png(picture)
 
     return Picture((stored, seen, size, part, outlines and image.block_id), png)

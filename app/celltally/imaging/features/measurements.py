@@ -34,7 +34,7 @@ def measure(pixels: NDArray[Any], outlines: Outlines) -> Measurements:
     if not pixels.shape[1:] == outlines.cells.shape == outlines.nuclei.shape:
         raise ValueError("The outlines must have the image's height and width.")
     cells, nuclei = _as_kernels_expect(outlines.cells), _as_kernels_expect(outlines.nuclei)
-    boxes, names = find_boxes(cells, nuclei), _names(len(pixels))
+    boxes, names = find_boxes(cells, nuclei), feature_names(len(pixels))
     planes = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
     centres = boxes.corners[:, 1::-1].astype(np.float64, order="C")
     values = np.empty((len(centres), len(names)), np.float32)
@@ -64,7 +64,7 @@ def _measure_batch(
 
 
 @cache
-def _names(channels: int) -> tuple[str, ...]:
+def feature_names(channels: int) -> tuple[str, ...]:
     """Read off a one-pixel cell, so that a feature is named only where it is computed."""
     dot = _as_kernels_expect(np.ones((1, 1)))
     _, groups = _measure_batch(np.ones((channels, 1)), dot, dot, find_boxes(dot, dot), slice(0, 1))
