@@ -38,9 +38,9 @@ def demo(port: int, no_browser: bool) -> None:
     from celltally.worker.loop import Worker
 
     site = open_site()
-    with listen("127.0.0.1", port) as listener, Worker(site):
+    with listen("127.0.0.1", port) as listener, Worker(site) as jobs:
         make_demo(site)
-        run_server(site, listener, demo_link(site), open_browser=not no_browser)
+        run_server(site, jobs, listener, demo_link(site), open_browser=not no_browser)
 
 
 @click.command()
@@ -58,8 +58,8 @@ def serve(host: str, port: int, no_browser: bool, no_jobs: bool) -> None:
     site.settings.allowed_hosts.append(host.lower())
     check_proxy(site.settings)
     background = without_jobs if no_jobs else Worker
-    with _until_stopped("server"), listen(host, port) as listener, background(site):
-        run_server(site, listener, first_link(site), open_browser=not no_browser)
+    with _until_stopped("server"), listen(host, port) as listener, background(site) as jobs:
+        run_server(site, jobs, listener, first_link(site), open_browser=not no_browser)
 
 
 @click.command()
@@ -69,8 +69,10 @@ def worker() -> None:
     from celltally.worker.loop import Worker
 
     site = open_site()
-    with _until_stopped("worker"), Worker(site):
+    with _until_stopped("worker"), Worker(site) as jobs:
         click.echo("Waiting for jobs. Ctrl-C stops.")
+        time.sleep(2)  # a job that is waiting goes first
+        jobs.warm()
         while True:
             time.sleep(60)
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import click
 import uvicorn
+from fastapi import FastAPI
 
 from celltally.cli.site import wait_for
 from celltally.errors import InputError
@@ -17,7 +18,11 @@ from celltally.services.installation import Installation
 from celltally.settings import Settings
 from celltally.storage.links import decoding_in
 from celltally.web.app import create_app
+from celltally.web.warming import warm
+from celltally.worker.loop import Worker
 from celltally.worker.processes import Processes
+
+WARM_AFTER_SECONDS = 2  # the first page goes first
 
 
 def check_proxy(settings: Settings) -> None:
@@ -76,7 +81,13 @@ def demo_link(site: Installation) -> str:
     return f"/enter/{secret}?next=/projects/{demo.NAME}/queue"
 
 
-def run_server(site: Installation, listener: socket.socket, path: str, open_browser: bool) -> None:
+def run_server(
+    site: Installation,
+    worker: Worker | None,
+    listener: socket.socket,
+    path: str,
+    open_browser: bool,
+) -> None:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     address = str(site.settings.address or f"http://{host}:{port}").rstrip("/") + path
@@ -85,8 +96,20 @@ def run_server(site: Installation, listener: socket.socket, path: str, open_brow
     click.echo(f"Data folder: {site.folder.root}\nOpen {address}\nCtrl-C stops the server.")
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    with suppress(KeyboardInterrupt):
-        server.run([listener])
+    (warming := threading.Timer(WARM_AFTER_SECONDS, _warm, (server.config.app, worker))).start()
+    try:
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+    finally:
+        warming.cancel()
+        warming.join()
+
+
+def _warm(app: FastAPI, worker: Worker | None) -> None:
+    if worker:
+        worker.warm()
+    warm(app)
+    gc.freeze()
 
 
 def web_server(site: Installation) -> uvicorn.Server:

@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,6 +114,11 @@ def train(
     key = save_model(folder, training, held_out, bins)
     trained = Trained(key, _seal(training, classifier, bins), _report(classifier, training, cells))
     return trained, [doubtful, _audits(folder, lesson, classifier, training)]
+
+
+def load_learners() -> None:
+    for module in ("levels", "calibrated", "default", "paper", "specialists", "confidence"):
+        import_module(f"celltally.learning.{module}")
 
 
 def training_set(folder: DataFolder, lesson: Lesson) -> TrainingSet:

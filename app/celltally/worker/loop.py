@@ -10,6 +10,7 @@ from functools import partial
 from typing import Self
 
 from celltally.compute.remote import ClusterError
+from celltally.compute.training import load_learners
 from celltally.db.tables import Job
 from celltally.db.trouble import trouble
 from celltally.errors import CelltallyError
@@ -86,6 +87,10 @@ class Worker:
         self._decoding.__exit__(None, None, None)
         for processes in (self._bulk, self._training, self._spare, self._pictures):
             processes.shutdown()
+
+    def warm(self) -> None:
+        """Start the process for training, so that the first retrain need not wait for it."""
+        self._training.submit(load_learners)
 
     def _repeat(self, seconds: float, duty: Callable[[], None]) -> None:
         while not self._stopping.is_set():

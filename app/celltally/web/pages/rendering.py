@@ -15,6 +15,7 @@ from celltally.resources import TEMPLATES
 from celltally.services import accounts, guide, projects
 from celltally.web.access import Reader, SignedIn, Site
 from celltally.web.pages import wording
+from celltally.web.static_files import LastingAddresses
 
 # What a person can put right in the form that they sent, which is then shown again.
 MENDABLE = (InputError, ConflictError)
@@ -29,6 +30,11 @@ def url(project: Project) -> str:
 def render(template: str, problem: Exception | None = None, **context: object) -> Response:
     page = _templates.get_template(template).render(context, problem=problem)
     return HTMLResponse(page, 422 if problem else 200)
+
+
+def compile_templates() -> None:
+    for name in _templates.list_templates(filter_func=lambda name: not name.startswith("report")):
+        _templates.get_template(name)
 
 
 def go_to(path: str) -> Response:
@@ -68,6 +74,7 @@ Visit = Annotated[_Visit, Depends()]
 _templates = Environment(
     loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
+_templates.add_extension(LastingAddresses)
 _templates.globals.update(limits=limits, step_tabs=TABS, password_length=accounts.PASSWORD_LENGTH)
 _templates.filters.update(
     url=url,
