@@ -55,6 +55,11 @@ def count_open(session: Session, project: Project) -> int:
     return session.scalar(query) or 0
 
 
+def any_open(session: Session, project: Project, *kinds: Kind, but: Job) -> bool:
+    others = select(Job.id).where(Job.project_id == project.id, Job.id != but.id)
+    return session.scalar(others.where(Job.kind.in_(kinds), Job.state.in_(OPEN))) is not None
+
+
 def list_jobs(session: Session, project: Project, limit: int = 50) -> Sequence[Job]:
     """Those that are waiting or running first, then the newest."""
     query = select(Job).filter_by(project_id=project.id).limit(limit)

@@ -23,6 +23,7 @@ from celltally.services import (
     jobs,
     labels,
     learner_trials,
+    lighting,
     model_files,
     models,
     positions,
@@ -82,7 +83,8 @@ def run_scoring(run: Run) -> None:
         _score(run, model, model.key)
         with run.write() as session:
             models.publish(session, model.id)
-        if "curve" not in model.report:
+            outdated = jobs.any_open(session, run.project(session), "train", "score", but=run.job)
+        if "curve" not in model.report and not outdated:  # the next pass draws it
             points = run.call(partial(curve, run.folder, model.key))
             with run.write() as session:
                 session.get_one(Model, model.id).report = model.report | {"curve": points}
@@ -104,8 +106,10 @@ def run_comparing(run: Run) -> None:
 
 def _score(run: Run, model: Model, key: str) -> None:
     with run.read() as session:
-        predictions = models.predictions(session, run.folder, run.project(session), model)
-    unscored = predictions.catalogue.select(predictions.unscored)
+        project = run.project(session)
+        predictions = models.predictions(session, run.folder, project, model)
+        catalogue = lighting.lit(session, run.folder, project, predictions.catalogue)
+    unscored = catalogue.select(predictions.unscored)
     if parts := unscored.split(CELLS_PER_FILE):
         run.begin_step("Classifying every cell", unscored.cell_count)
         fitted = _last_fitted.get(key) or run.call(partial(refit, run.folder, key, model.learner))
@@ -137,7 +141,7 @@ def _lesson(run: Run, session: Session) -> Lesson:
         model_files.inherited_stages(session, run.folder, project),
     )
     return Lesson(
-        catalogue=catalogue,
+        catalogue=lighting.lit(session, run.folder, project, catalogue),
         labelled=ordinals[order],
         cell_ids=people.cells[order],
         stages=people.stages[order],
