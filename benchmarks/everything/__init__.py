@@ -1,0 +1,1 @@
+"""Every page, REST call and command, timed: `python -m benchmarks.everything FOLDER`."""

@@ -1,0 +1,106 @@
+"""Times every page, REST call and command on a small project and on three large ones.
+
+FOLDER keeps the projects for the next run. Each run works on a copy of them.
+"""
+
+import argparse
+import gc
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.everything import calls, commands
+from benchmarks.everything.projects import SHAPES, make
+from benchmarks.everything.stopwatch import Cost
+from benchmarks.everything.visitor import Visitor, in_short
+from celltally import cli
+from celltally.services.installation import open_installation
+from celltally.settings import Settings
+from celltally.web.warming import warm
+from tests.lab import Lab
+from tests.routes import routes
+
+LIMIT_MS = 300
+Costs = dict[tuple[str, str], list[Cost]]  # by call and project
+
+
+@contextmanager
+def copy_of(folder: Path) -> Iterator[Path]:
+    """Only the database is copied, since the other files never change."""
+    with TemporaryDirectory(dir=folder) as scratch:
+        database = shutil.ignore_patterns("celltally.*")
+        data = Path(scratch, "data")
+        shutil.copytree(folder / "data", data, ignore=database, copy_function=os.link)
+        shutil.copy(folder / "data" / "celltally.sqlite", data)
+        yield data
+
+
+def visit(folder: Path) -> Visitor:
+    given = {"pretrained": "off", "import_roots": [folder / "sources"]}
+    with copy_of(folder) as data, open_installation(Settings(data=data, **given)) as site:
+        visitor = Visitor(Lab(site))
+        warm(visitor.lab.app)  # these two as a server does
+        gc.freeze()
+        with visitor.stopwatch.counting():
+            for step in calls.STEPS:
+                step(visitor)
+        return visitor
+
+
+def print_table(costs: Costs, limit: float) -> None:
+    """Of a call that was repeated: the first time, and the last."""
+    print("| ms | Again | CPU ms | SQL | Project | Call |\n" + "| --- " * 6 + "|")
+    for (call, shape), found in sorted(costs.items(), key=lambda item: -item[1][0].cpu):
+        (wall, cpu, statements), again = found[0], f"{found[-1].wall:,.0f}" * (len(found) > 1)
+        mark = " **slow**" * (max(each.wall for each in found) > limit)
+        counted = "" if statements is None else statements
+        print(f"| {wall:,.0f}{mark} | {again} | {cpu:,.0f} | {counted} | {shape} | `{call}` |")
+    print()
+
+
+def time_requests(folder: Path, shapes: list[str]) -> None:
+    costs: Costs = {}
+    for shape in shapes:
+        visitor = visit(folder / shape)
+        costs |= {(call, shape): found for call, found in visitor.costs.items()}
+        for call, why in visitor.refused.items():
+            print(f"Refused in {shape}: {call}: {why}")
+    print_table(costs, LIMIT_MS)
+    every = {f"{method} {in_short(path)}" for method, path in routes(visitor.lab.app)}
+    every = {route for route in every if not route.startswith("HEAD")}
+    called = {call.partition(" (")[0].partition("?")[0] for call, _ in costs}
+    slow = sum(max(each.wall for each in found) > LIMIT_MS for found in costs.values())
+    print(f"{len(costs)} calls to {len(called)} routes. Over {LIMIT_MS} ms: {slow}.")
+    print("Routes not timed:", ", ".join(sorted(every - called)) or "none", end="\n\n")
+
+
+def time_commands(folder: Path, shapes: list[str]) -> None:
+    costs: Costs = {}
+    for shape in shapes:
+        with copy_of(folder / shape) as data:
+            found = commands.timed(data, folder / shape / "sources", shape == "small")
+            costs |= {(line, shape): [cost] for line, cost in found}
+    print_table(costs, LIMIT_MS)
+    words = {word for line, _ in costs for word in line.split()}
+    print("Commands not timed:", ", ".join(sorted(cli.main.commands.keys() - words)) or "none")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--projects", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--no-commands", action="store_true")
+    given = parser.parse_args()
+    folder = given.folder.resolve()
+    for shape in given.projects:
+        make(folder / shape, shape)
+    time_requests(folder, given.projects)
+    if not given.no_commands:
+        time_commands(folder, given.projects)
+
+
+if __name__ == "__main__":
+    main()
