@@ -45,7 +45,8 @@ def enqueue(
             not_before=start,
         )
         session.add(job)
-    job.not_before = min(job.not_before, start)
+    elif start < job.not_before:
+        job.not_before = start
     session.flush()
     return job
 

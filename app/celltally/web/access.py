@@ -14,6 +14,7 @@ from celltally.services.installation import Installation
 
 SESSION_COOKIE = "celltally_session"
 _bearer = HTTPBearer(auto_error=False, description="From the page /tokens or `celltally token`.")
+_Token = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 async def _installation(request: Request) -> Installation:
@@ -40,12 +41,19 @@ class _Visit(NamedTuple):
     project: Project | None = None  # that the path's `{name}` names
     role: str | None = None
 
+    def signed_in(self) -> User:
+        if self.user is None:
+            raise NotSignedInError(
+                "Sign in, or send a valid token as `Authorization: Bearer TOKEN`."
+            )
+        return self.user
 
-def _look_up(
-    request: Request,
-    session: Reader,
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-) -> _Visit:
+    def admitted(self, name: str, role: projects.Role) -> Project:
+        self.signed_in()
+        return projects.admit(name, self.project, self.role, role)
+
+
+def _look_up(request: Request, session: Reader, bearer: _Token) -> _Visit:
     """All in one dependency, since each that blocks costs a change of threads."""
     if bearer:
         user = credentials.holder(session, "token", bearer.credentials)
@@ -67,9 +75,7 @@ Caller = Annotated[User | None, Depends(_caller)]
 
 
 async def _user(visit: _LookedUp) -> User:
-    if visit.user is None:
-        raise NotSignedInError("Sign in, or send a valid token as `Authorization: Bearer TOKEN`.")
-    return visit.user
+    return visit.signed_in()
 
 
 SignedIn = Annotated[User, Depends(_user)]
@@ -95,8 +101,7 @@ Founder = Annotated[User, Depends(_founder)]
 
 def _project_for(role: projects.Role) -> Callable[..., Awaitable[Project]]:
     async def open_project(name: str, visit: _LookedUp) -> Project:
-        await _user(visit)
-        return projects.admit(name, visit.project, visit.role, role)
+        return visit.admitted(name, role)
 
     return open_project
 
@@ -105,6 +110,18 @@ def _project_for(role: projects.Role) -> Callable[..., Awaitable[Project]]:
 AsViewer = Annotated[Project, Depends(_project_for("viewer"))]
 AsLabeller = Annotated[Project, Depends(_project_for("labeller"))]
 AsManager = Annotated[Project, Depends(_project_for("manager"))]
+
+
+def _labelling(name: str, request: Request, bearer: _Token) -> tuple[Installation, Project, User]:
+    site: Installation = request.app.state.installation
+    with site.database.read() as session:
+        visit = _look_up(request, session, bearer)
+    return site, visit.admitted(name, "labeller"), visit.signed_in()
+
+
+# For the calls that come most often. One dependency costs less than three, and it keeps no reader
+# open while they wait to write, which would stop SQLite from beginning its log anew.
+Labelling = Annotated[tuple[Installation, Project, User], Depends(_labelling)]
 
 LARGEST_ID = 2**63 - 1
 RowId = Annotated[int, Path(ge=0, le=LARGEST_ID)]

@@ -42,12 +42,13 @@ def health(session: Reader, site: Site) -> dict[str, str]:
     return {"status": "ok"}
 
 
+# Routes are tried in order, and labels and crops are asked for most.
+router.include_router(labelling.router, prefix="/projects/{name}", tags=["labelling"])
 router.include_router(me.router, tags=["your account"])
 router.include_router(people.router, tags=["accounts"])
 router.include_router(projects.router, prefix="/projects", tags=["projects"])
 router.include_router(deleting.router, tags=["deleting"])
 for part in (
-    labelling,  # routes are tried in order, and labels and crops are asked for most
     pictures,
     stages,
     imports,

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from celltally import limits
 from celltally.services import history, labels, leases, queue, reserves
-from celltally.web.access import AsLabeller, AsViewer, Reader, RowId, SignedIn, Site
+from celltally.web.access import AsLabeller, AsViewer, Labelling, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import CellId
 
 router = APIRouter()
@@ -58,17 +58,11 @@ def _answer(body: BaseModel) -> Response:
 
 
 @router.post("/queue", response_model=Batch)
-def take_cells(
-    project: AsLabeller,
-    reader: Reader,
-    site: Site,
-    user: SignedIn,
-    body: QueueRequest | None = None,
-) -> Response:
+def take_cells(labelling: Labelling, body: QueueRequest | None = None) -> Response:
     """The next cells to label. They are yours for 15 minutes, and go to nobody else."""
+    site, project, user = labelling
     body = body or QueueRequest()
     lease = partial(queue.lease, project=project, user=user, any_cell=body.any_cell)
-    reader.close()  # SQLite's log cannot begin anew while someone who waits to write still reads
     with site.database.write(durable=False) as session:
         if body.release:
             leases.release(session, project, user)
@@ -94,15 +88,14 @@ def renew_leases(project: AsLabeller, site: Site, user: SignedIn) -> None:
 
 
 @router.post("/labels", response_model=Replaced)
-def save_labels(
-    body: GivenLabels, project: AsLabeller, reader: Reader, site: Site, user: SignedIn
-) -> Response:
+def save_labels(body: GivenLabels, labelling: Labelling) -> Response:
     """Saves all or none, and queues a retrain. Sending the same labels again changes nothing."""
+    site, project, user = labelling
     answers = {label.cell: label.stage for label in body.labels}
     reason, predicted = "chosen" if body.where == "queue" else body.where, None
     if body.where in ("gallery", "field"):
-        predicted = history.predictions_of(reader, site.folder, project, list(answers))
-    reader.close()
+        with site.database.read() as session:
+            predicted = history.predictions_of(session, site.folder, project, list(answers))
     with site.database.write() as session:
         changed, before = labels.record(
             session, project, user, answers, more=body.more, reason=reason, predictions=predicted
