@@ -55,7 +55,10 @@ def _czi_data(pixels, compression):
 
 
 def write_lif(path, images):
-    """Each image is (name, axes, pixels). M is the tiles, L the spectrum, S blue, green and red."""
+    """Each image is (name, axes, pixels), and perhaps its tiles' x and y in pixels.
+
+    M is the tiles, L the spectrum, S blue, green and red.
+    """
     elements = "".join(_lif_element(n, *image) for n, image in enumerate(images))
     text = (
         '<LMSDataContainerHeader Version="2"><Element Name="run">'
@@ -64,14 +67,15 @@ def write_lif(path, images):
     content = struct.pack("<IIBI", 0x70, 2 * len(text) + 5, 42, len(text)) + text.encode(
         "utf-16-le"
     )
-    for number, (_, _, pixels) in enumerate(images):
+    for number, (_, _, pixels, *_) in enumerate(images):
         content += struct.pack("<IIBQBI", 0x70, 0, 42, pixels.nbytes, 42, len(str(number)))
         content += str(number).encode("utf-16-le") + pixels.tobytes()
     path.write_bytes(content)
     return path
 
 
-def _lif_element(number, name, axes, pixels):
+def _lif_element(number, name, axes, pixels, places=()):
+    tiles = "".join(f'<Tile PosX="{0.01 + x * 5e-7}" PosY="{y * 5e-7}"/>' for x, y in places)
     ids = {"X": 1, "Y": 2, "Z": 3, "T": 4, "L": 5, "M": 10}
     steps = dict(zip(axes, zip(pixels.shape, pixels.strides, strict=True), strict=True))
     count, step = steps.get("C") or steps.get("S") or (1, 0)
@@ -89,7 +93,8 @@ def _lif_element(number, name, axes, pixels):
     )
     return (
         f'<Element Name="{name}"><Data><Image><ImageDescription><Channels>{channels}</Channels>'
-        f"<Dimensions>{dimensions}</Dimensions></ImageDescription></Image></Data>"
+        f"<Dimensions>{dimensions}</Dimensions></ImageDescription>"
+        f'<Attachment Name="TileScanInfo" SwapXY="0">{tiles}</Attachment></Image></Data>'
         f'<Memory Size="{pixels.nbytes}" MemoryBlockID="{number}"/></Element>'
     )
 

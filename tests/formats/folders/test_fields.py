@@ -82,6 +82,7 @@ def test_too_many_files(tmp_path, monkeypatch):
         ["ctrl Hoechst.png", "ctrl GFP.png"],
         ["ctrl_DAPI_1.tif", "ctrl_GFP_1.tif"],
         ["DAPI_1.tif", "GFP_1.tif"],
+        ["1_GFP.tif", "1_mCherry.tif"],
         ["GFP_DAPI.tif", "GFP_red.tif"],
         ["one/DAPI.tif", "one/GFP.tif"],
         ["DAPI/one.tif", "GFP/one.tif"],
@@ -123,6 +124,18 @@ def test_channel_files_make_one_field(names):
 )
 def test_other_files_stay_apart(names):
     assert files_of(grouped(*names)) == [[name] for name in names]
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"), [("{}_{}.tif", "{channel}_*"), ("HeLa 2-{} a{}.png", "* *-{channel} *")]
+)
+def test_proteins_that_may_be_cell_lines_are_joined_only_by_the_advised_pattern(name, pattern):
+    pairs = [[name.format(protein, n) for protein in ("GFP", "mCherry")] for n in (1, 2)]
+    files = [SourceFile(Path(each), each) for pair in pairs for each in pair]
+    refused = group_fields(files)
+    assert refused.fields == []
+    assert [f"pattern {pattern}." in why for _, why in refused.problems] == [True, True]
+    assert files_of(group_fields(files, pattern)) == pairs
 
 
 @pytest.mark.parametrize(

@@ -122,11 +122,33 @@ def test_lif_scans_without_a_plane_are_named_and_the_rest_is_read(path):
 
 
 def test_lif_tiles_are_not_counted_beside_their_merged_copy(path):
-    tiles = ("TileScan 1/B/2/R1", "MYX", drawn(2, 6, 8))
+    tiles = ("TileScan 1/B/2/R1", "MYX", drawn(2, 6, 8), [(0, 0), (6, 0)])
     alone = list(read_pictures(write_lif(path, [tiles])))
     assert [(p.well, p.site) for p in alone] == [("B02", 1), ("B02", 2)]
     write_lif(path, [tiles, ("TileScan 1/B/2/R1_Merged", "YX", merged := drawn(6, 14))])
     np.testing.assert_array_equal(pixels_of(path), [[merged]])
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_overlapping_lif_tiles_show_each_pixel_once(path, direction):
+    whole, corners = drawn(18, 36), [(x, y) for y in (0, 8) for x in (0, 16)]
+    tiles = np.array([whole[y : y + 10, x : x + 20] for x, y in corners])
+    places = [(direction * x, y) for x, y in corners]
+    pictures = list(read_pictures(write_lif(path, [("Scan", "MYX", tiles, places)])))
+    a, b, c, d = (picture.pixels[0] for picture in pictures)
+    np.testing.assert_array_equal(np.block([[a, b], [c, d]]), whole[1:-1, 2:-2])
+    assert "middle 80%" in pictures[0].notes[0]
+
+
+def test_lif_tiles_that_lie_apart_stay_whole(path):
+    write_lif(path, [("Scan", "MYX", tiles := drawn(2, 6, 8), [(0, 0), (3, 40)])])
+    np.testing.assert_array_equal(pixels_of(path), tiles[:, None])
+
+
+@pytest.mark.parametrize("places", [[], [(0, 0), (1, 1)]])
+def test_lif_tiles_that_cannot_be_trimmed_are_refused(path, places):
+    with pytest.raises(InputError, match="Merge the tiles"):
+        pixels_of(write_lif(path, [("Scan", "MYX", drawn(2, 6, 8), places)]))
 
 
 def test_an_oif_is_read_with_its_folder(tmp_path):

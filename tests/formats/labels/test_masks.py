@@ -47,3 +47,9 @@ def test_exported_names_differ_and_stay_in_their_folder(names):
     exported = export_names(dict(enumerate(names))).values()
     assert len({name.casefold() for name in exported}) == len(names)
     assert not [n for n in exported if ".." in n.split("/") or n.startswith("/") or "\\" in n]
+
+
+@pytest.mark.parametrize("image", ["a.oif", "a.ome.zarr", "a.ome.btf", "a.flex"])
+def test_every_readable_format_has_a_stem(image):
+    assert matched(["a_mask.tif"], [image]) == {image: ["a_mask.tif"]}
+    assert export_names({1: image}) == {1: "a.tif"}

@@ -10,10 +10,23 @@ from celltally.formats.folders.index_files import Index
 from celltally.formats.folders.index_finding import Depth, Indexes, find_indexes
 from celltally.formats.folders.listing import SourceFile
 from celltally.formats.folders.members import Member, is_dna, members_of
-from celltally.formats.folders.names import OVERLAYS, UNTIMED, Time, natural_key
+from celltally.formats.folders.names import (
+    OVERLAYS,
+    PROTEINS,
+    TYPED,
+    UNTIMED,
+    Time,
+    natural_key,
+    stem_of,
+)
 from celltally.formats.folders.screening import CONTAINERS, Remark, screen
 
 AN_INDEX = "The imager's index: read for the plate, the channels and the pixel size."
+LINES_OR_CHANNELS = (
+    "The fluorescent proteins in these names could be channels or cell lines. For channels, give "
+    "the pattern {pattern}. For cell lines, put each in a folder of its own."
+)
+_PROTEIN = re.compile(PROTEINS, re.IGNORECASE)
 _OVERLAY = re.compile(OVERLAYS, re.IGNORECASE)
 
 
@@ -123,10 +136,29 @@ def _fault(group: _Group, usual: frozenset[str]) -> str | None:
         return None
     if len({(m.parts.channel.casefold(), m.parts.z) for m in group}) < len(group):
         return "Two files are named as the same channel of this field. Keep one of them."
+    if _may_be_cell_lines(group):
+        return LINES_OR_CHANNELS.format(pattern=_joining_pattern(group[0]))
     if _channels(group) < usual:
         absent = ", ".join(sorted(usual - _channels(group))).upper()
         return f"The file for channel {absent} is missing: other fields in this folder have it."
     return "The file for a z plane is missing." if _lacks_a_plane(group) else None
+
+
+def _may_be_cell_lines(group: _Group) -> bool:
+    """`GFP_1` and `mCherry_1`. As a name's last word, or beside a dye, a protein is a channel."""
+    return len(_channels(group)) > 1 and all(
+        parts.scheme == TYPED
+        and _PROTEIN.fullmatch(parts.channel)
+        and not stem_of(file.name).endswith(parts.channel)
+        for file, _, _, parts in group
+    )
+
+
+def _joining_pattern(member: Member) -> str:
+    """`*` ends at the first separator, so each word before the channel gets one."""
+    name = stem_of(member.file.name).rpartition("/")[2]
+    before, _, after = name.rpartition(member.parts.channel)
+    return re.sub(r"[^ _.-]+", "*", before) + "{channel}" + after[:1] + "*"
 
 
 def _lacks_a_plane(group: _Group) -> bool:

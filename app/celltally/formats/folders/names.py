@@ -14,14 +14,15 @@ from typing import NamedTuple
 from celltally.formats.wells import row_number, well_at
 
 DNA_STAINS = r"dapi|hoechst(?:[ _-]?\d{5})?|draq5|dna|nuclei|nucleus"
+PROTEINS = r"e?[gycrb]fp|m?cherry|tdtomato|dsred"
 STAINS = (
-    rf"{DNA_STAINS}|e?[gycrb]fp|fitc|tritc|cy[2357](?:\.5)?|m?cherry|tdtomato|dsred|te?xa?s? ?red"
+    rf"{DNA_STAINS}|{PROTEINS}|fitc|tritc|cy[2357](?:\.5)?|te?xa?s? ?red"
     r"|(?:alexa|af)[ _-]?\d{3}|phalloidin|actin|tubulin|edu|brdu|ph3|ki67|bright[ _-]?field|bf|dic"
 )
 # These are channels only as a name's last word: elsewhere they tend to describe the sample.
 LAST_WORDS = r"far[ _-]?red|red|green|blue|phase|trans|pi|(?:405|488|555|561|568|594|640|647)nm"
 OVERLAYS = r"merged?|overlay|composite"
-INCUCYTE, LEICA_MATRIX, SCANR = "Incucyte", "Leica matrix", "ScanR"
+INCUCYTE, LEICA_MATRIX, SCANR, TYPED = "Incucyte", "Leica matrix", "ScanR", "typed"
 INCUCYTE_CHANNELS = rf"phase|green|red|orange|nir|ch\d|{STAINS}"
 
 _WELL = r"(?P<row>A[A-F]|[A-Z])(?P<column>\d{1,2})"
@@ -118,8 +119,8 @@ SCHEMES = [  # the first that fits is used
     Scheme("MetaMorph", rf".+_w{_NUMBERED}", "w"),
     Scheme("numbered", rf".+[ _-]ch{_NUMBERED}", "ch"),
     Scheme("MetaXpress, one channel", rf".+_[A-P]\d\d(?:_s\d+?)?{_GUID}"),
-    Scheme("typed", rf"(?:.*?[ _.-])??(?P<dye>{STAINS}|{LAST_WORDS}|{OVERLAYS})"),
-    Scheme("typed", rf"(?:.*[ _.-])?(?P<dye>{STAINS}|{OVERLAYS})[ _.-].+"),
+    Scheme(TYPED, rf"(?:.*?[ _.-])??(?P<dye>{STAINS}|{LAST_WORDS}|{OVERLAYS})"),
+    Scheme(TYPED, rf"(?:.*[ _.-])?(?P<dye>{STAINS}|{OVERLAYS})[ _.-].+"),
 ]
 _NO_SCHEME = Scheme("", "")
 _PATTERNS = [(scheme, re.compile(scheme.pattern, re.IGNORECASE)) for scheme in SCHEMES]

@@ -34,7 +34,12 @@ from celltally.formats.images.units import micrometres, seconds
 X, Y, Z, T, EMISSION, EXCITATION, TILE = 1, 2, 3, 4, 5, 9, 10  # Leica's numbers for the axes
 DESCRIPTION = "Data/Image/ImageDescription/"
 MERGED = re.compile(r"(.+?)[ _]Merg(?:ed|ing)[ _]?\d*")
-TILES = "Each tile became a field. Cells where tiles overlap count twice: merge the tiles in LAS X."
+LEAST_KEPT = 0.5  # of a tile's side; tiles that overlap by more lie on no grid
+TRIMMED = "The tiles overlap, so each was trimmed to the middle {:.0%} of its width and height."
+UNPLACED = (
+    "Its tiles lie on top of each other, or their places are not recorded, so cells could count "
+    "twice. Merge the tiles in LAS X."
+)
 
 
 class _Axis(NamedTuple):
@@ -95,7 +100,9 @@ def _stacks(lif: Any, image: Element) -> list[Stack]:
     across, down = [*axes, 0, 0][:2]  # the two with the smallest steps make up the plane
     x, y = axes.pop(across, _Axis()), axes.pop(down, _Axis())
     z, t = axes.pop(Z, _Axis()), axes.pop(T, _Axis())
-    no_field = _why_no_field((across, down), axes)
+    kept = _share_kept(image, {across: x, down: y}, axes[TILE].length) if TILE in axes else 1
+    no_field = _why_no_field((across, down), axes) or UNPLACED * (kept < LEAST_KEPT)
+    (x, left), (y, top) = _middle(x, kept), _middle(y, kept)
     channels = image.findall(DESCRIPTION + "Channels/ChannelDescription")
     starts, dtype = _channel_starts(channels), np.result_type(*map(_dtype, channels))
     block = lif.memory_blocks[image.findall("Memory")[0].get("MemoryBlockID")]
@@ -103,7 +110,7 @@ def _stacks(lif: Any, image: Element) -> list[Stack]:
         raise InputError(DAMAGED)
 
     def plane(position: int, time: int, depth: int, channel: int) -> Pixels:
-        start = position + time * t.step + depth * z.step
+        start = position + top + left + time * t.step + depth * z.step
         samples = [_read(lif, block, start + at, kind, y, x) for at, kind in starts[channel]]
         return np.stack(samples, dtype=dtype)
 
@@ -118,7 +125,7 @@ def _stacks(lif: Any, image: Element) -> list[Stack]:
         channel_names=tuple(map(_dye, channels)),
         pixel_size_um=micrometres(x.spacing, x.unit),
         clock=steady(seconds(t.spacing, t.unit)),
-        notes=(TILES,) * (TILE in axes),
+        notes=(TRIMMED.format(kept),) * (kept < 1),
         no_field=no_field,
     )
     positions = [0] if no_field else _position_starts(list(axes.values()))
@@ -133,6 +140,33 @@ def _axes(image: Element) -> dict[int, _Axis]:
             step, unit = int(axis.attrib["BytesInc"]), axis.get("Unit", "")
             axes[int(axis.attrib["DimID"])] = _Axis(count, step, spacing, unit)
     return dict(sorted(axes.items(), key=lambda item: item[1].step))
+
+
+def _share_kept(image: Element, plane: dict[int, _Axis], tiles: int) -> float:
+    """Of each tile's sides, for no two to overlap. Their middles abut whichever way the stage runs.
+
+    0 if the file does not say where they lie.
+    """
+    from scipy.spatial import KDTree  # slow to import
+
+    scan = image.find("Data/Image/Attachment[@Name='TileScanInfo']")
+    sides = [_metres(plane.get(axis, _Axis())) for axis in (X, Y)]
+    if scan is None or len(scan.findall("Tile[@PosX][@PosY]")) != tiles or not all(sides):
+        return 0
+    along = ("PosY", "PosX") if scan.get("SwapXY") == "1" else ("PosX", "PosY")
+    places = np.array([[float(t.attrib[a]) for a in along] for t in scan.iterfind("Tile")]) / sides
+    apart, _ = KDTree(places).query(places, k=2, p=np.inf)
+    return min(round(float(apart[:, 1].min()), 6), 1)
+
+
+def _metres(axis: _Axis) -> float:
+    return axis.length * (micrometres(axis.spacing, axis.unit) or 0) / 1e6
+
+
+def _middle(axis: _Axis, share: float) -> tuple[_Axis, int]:
+    """That share of the axis, and the bytes before it."""
+    length = max(round(share * axis.length), 1) if share >= LEAST_KEPT else axis.length
+    return axis._replace(length=length), (axis.length - length) // 2 * axis.step
 
 
 def _why_no_field(plane: tuple[int, int], others: dict[int, _Axis]) -> str:

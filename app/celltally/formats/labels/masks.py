@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from celltally.formats.file_names import portable
 from celltally.formats.folders.listing import SourceFile
+from celltally.formats.folders.screening import READABLE
 
 MaskKind = Literal["masks", "nucleus_masks"]
 EXTENSIONS = (".tif", ".tiff", ".png", ".bmp")
+_TYPED_NAME = re.compile(rf"(?is)(.*?)(?:\.ome)?\.(?:{'|'.join(READABLE)})((?: [\[(]\w+[\])])*)")
 _ANY = "cp_masks|masks?|labels?|lbl|seg|segmentation|stardist|objects"
 # What programs and people put after an image's name, the more telling first.
 SUFFIXES: dict[MaskKind, tuple[str, ...]] = {
@@ -93,10 +95,7 @@ def _same_tail(one: str, other: str) -> bool:
 
 def _stem(name: str) -> str:
     """Without the file type. `film.tif [t2]` gives `film_t2`, and `a.tif (2)` gives `a_2`."""
-    pattern = (
-        r"(.*?)(?:\.ome)?\.(?:tiff?|png|jpe?g|bmp|czi|nd2|lif|lsm|oib|stk)((?: [\[(]\w+[\])])*)"
-    )
-    found = re.fullmatch(pattern, name, re.IGNORECASE | re.DOTALL)
+    found = _TYPED_NAME.fullmatch(name)
     return "_".join([found[1], *re.findall(r"\w+", found[2])]) if found else name
 
 
