@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 LIGHTING = "lighting."
 PIXEL_SIZE = f"{LIGHTING}pixel_size"  # the image's, which the catalogue adds
 COMPANIONS = 200  # enough for a median
+FEWEST_COMPANIONS = 10  # an image with fewer cells, such as a crop, has no brightness of its own
 
 
 def lighting_names(columns: Sequence[str]) -> list[str]:
@@ -32,9 +33,15 @@ def company_of(imaged: NDArray[np.float32], columns: tuple[str, ...]) -> NDArray
 def lighting_of(
     cells: NDArray[np.float32], company: NDArray[np.float32], columns: tuple[str, ...]
 ) -> NDArray[np.float32]:
-    """For rows of features, given the `company_of` the cells that they were imaged with."""
+    """For rows of features, given for each the `company_of` the cells of its image."""
     means, nets = _sources(columns)
-    return np.hstack([cells[:, means] - cells[:, nets], np.tile(company, (len(cells), 1))])
+    return np.hstack([cells[:, means] - cells[:, nets], company])
+
+
+def company_sources(columns: tuple[str, ...]) -> dict[str, str]:
+    """Each column of the company, and the measurement that it is the median of."""
+    names, (_, nets) = lighting_names(columns), _sources(columns)
+    return {name: columns[net] for name, net in zip(names[len(nets) :], nets, strict=True)}
 
 
 @lru_cache(maxsize=16)

@@ -51,8 +51,10 @@ class StoredBlock:
     def features(self, folder: DataFolder) -> NDArray[np.float32]:
         return folder.array("blocks", self.key, "features")
 
-    def company(self, folder: DataFolder) -> NDArray[np.float32]:
-        return _load_company(folder, self.key, self.columns_key)
+    def company(self, folder: DataFolder, rows: NDArray[Any]) -> NDArray[np.float32]:
+        """For each row, that of its own image."""
+        images = _load_company(folder, self.key, self.columns_key)
+        return images[images[:, 0].searchsorted(rows, "right") - 1, 1:].astype(np.float32)
 
     def descriptions(self, folder: DataFolder) -> NDArray[np.float16] | None:
         key = self.descriptions_key
@@ -81,11 +83,13 @@ def save_block(
 ) -> StoredBlock:
     offsets = np.cumsum([0, *(len(image.patches.codes) for image in images)])
     features = np.ascontiguousarray(np.concatenate([image.features for image in images]))
+    starts = np.cumsum([0, *(len(image.centres) for image in images[:-1])])
+    company = np.array([company_of(image.features, tuple(columns)) for image in images])
     arrays = {
         "cells": np.concatenate(list(map(_records, images, offsets))),
         "outlines": np.concatenate([image.patches.codes for image in images]),
         "features": features,
-        "company": company_of(features, tuple(columns)),
+        "company": np.column_stack([starts, company]),
     }
     return StoredBlock(folder.save_arrays("blocks", arrays), _save_columns(folder, columns))
 
@@ -144,13 +148,14 @@ def _load_columns(folder: DataFolder, key: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=16_384)
-def _load_company(folder: DataFolder, key: str, columns_key: str) -> NDArray[np.float32]:
-    """It is stored with images' cells, because working it out reads the whole block."""
+def _load_company(folder: DataFolder, key: str, columns_key: str) -> NDArray[np.float64]:
+    """Each image's first row, and then its company. A block may have one for all its rows."""
     try:
-        return np.asarray(np.load(folder.path("blocks", key) / "company.npy"))
+        company = np.asarray(np.load(folder.path("blocks", key) / "company.npy"))
     except FileNotFoundError:
         features = folder.array("blocks", key, "features")
-        return company_of(features, _load_columns(folder, columns_key))
+        company = company_of(features, _load_columns(folder, columns_key))
+    return company if company.ndim == 2 else np.append(0.0, company)[None]
 
 
 def repeated_rows(

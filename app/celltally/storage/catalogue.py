@@ -1,7 +1,7 @@
 """Which rows of which blocks are a project's cells, as arrays that a job can carry."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -26,6 +26,8 @@ class Catalogue:
     counts: Ints
     stored: Mapping[int, StoredBlock]
     pixel_sizes: NDArray[np.float64] | None = None  # NaN where unknown
+    # By column, the lighting of images that take it from others; NaN for the rest.
+    borrowed: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
     @cached_property
     def starts(self) -> Ints:
@@ -48,7 +50,8 @@ class Catalogue:
         stored = {block: self.stored[block] for block in set(blocks.tolist())}
         sizes = None if self.pixel_sizes is None else self.pixel_sizes[entries]
         spans = self.first_rows[entries], self.counts[entries]
-        return Catalogue(self.images[entries], blocks, *spans, stored, sizes)
+        borrowed = {name: values[entries] for name, values in self.borrowed.items()}
+        return Catalogue(self.images[entries], blocks, *spans, stored, sizes, borrowed)
 
     def split(self, cells: int) -> list["Catalogue"]:
         """Parts of whole images, with about this many cells in each."""
@@ -87,7 +90,7 @@ class Catalogue:
         for block, wanted, rows in self._by_block(ordinals):
             own, names = folder.rows("blocks", block.key, "features", rows), block.columns(folder)
             (same, places), lacking = _places(names, plain), np.full((len(rows), 1), np.nan)
-            others = [own[:, same:], lighting_of(own, block.company(folder), names), lacking]
+            others = [own[:, same:], lighting_of(own, block.company(folder, rows), names), lacking]
             values[wanted, :same] = own[:, :same]
             values[wanted, same:count] = np.hstack(others, dtype=np.float32).take(places, axis=1)
             key = block.descriptions_key if count < len(columns) else None
@@ -96,6 +99,9 @@ class Catalogue:
             )
         if PIXEL_SIZE in plain and self.pixel_sizes is not None:
             values[:, plain.index(PIXEL_SIZE)] = self.pixel_sizes[self.locate(ordinals)[0]]
+        for name in self.borrowed.keys() & plain:
+            given = self.borrowed[name][self.locate(ordinals)[0]]
+            np.copyto(values[:, plain.index(name)], given, where=~np.isnan(given))
         return values
 
     def on_border(self, folder: DataFolder, ordinals: Ints) -> NDArray[np.bool_]:

@@ -72,9 +72,9 @@ class Run:
     ) -> Iterator[tuple[int, R]]:
         """Each result, with the number of items that it covers.
 
-        A batch whose process died is first tried again whole, since a cell's lighting is judged
-        among those of its batch. Then it goes an item at a time, and `crashed` gives the result of
-        an item that keeps killing its process. One bad file then cannot stop the rest.
+        A batch whose process died is first tried again whole, which keeps its files few. Then it
+        goes an item at a time, and `crashed` gives the result of an item that keeps killing its
+        process. One bad file then cannot stop the rest.
         """
         for batch, future in self._submit_ahead(task, batches):
             try:

@@ -11,10 +11,10 @@ from celltally.compute.inheriting import Differences, differences, store
 from celltally.compute.outlining import calibrate
 from celltally.db.tables import Image, ImageSet, Upload
 from celltally.errors import InputError
-from celltally.formats.fields import SourceFile
+from celltally.formats.folders.fields import SourceFile
 from celltally.formats.wording import percent
 from celltally.imaging.segmentation.choices import Choices
-from celltally.services import images, imports, model_files, models, segmentation
+from celltally.services import images, imports, lighting, model_files, models, segmentation
 from celltally.services.imports import ImportOptions, Note
 from celltally.storage.blocks import heading_of
 from celltally.worker.run import Run
@@ -63,6 +63,7 @@ def compare_with_model(run: Run, import_id: int, every_image: bool) -> None:
         project = run.project(session)
         model, cells = models.wanted(session, project), images.catalogue(session, project)
         key = project.inherited_key if every_image or model is None else model.key
+        cells = lighting.lit(session, run.folder, project, cells) if key else cells
         new = session.scalars(select(Image.id).filter_by(import_id=import_id)).all()
     cells = cells if every_image else cells.select(np.isin(cells.images, new))
     if key is None or not cells.cell_count:
