@@ -55,7 +55,10 @@ def account_to_reset(session: Session, secret: str) -> User:
 
 
 def finish_reset(session: Session, secret: str, password_hash: str) -> User:
+    """The account may have been stolen, so every way in that it could have made ends too."""
     user = account_to_reset(session, secret)
+    credentials.revoke_every_kind(session, user)
+    credentials.revoke_made_by(session, user)
     accounts.set_password(session, user, password_hash)
     accounts.forget_attempts(session, user)
     return user

@@ -86,6 +86,10 @@ def revoke_every_kind(session: Session, user: User) -> None:
     session.execute(delete(Credential).filter_by(user_id=user.id))
 
 
+def revoke_made_by(session: Session, user: User) -> None:
+    session.execute(delete(Credential).filter_by(maker_id=user.id))
+
+
 def revoke_one(session: Session, kind: Kind, credential_id: int, **columns: int) -> None:
     found = current(session, kind, id=credential_id, **columns)
     if not found:

@@ -186,6 +186,15 @@ def test_the_newest_reset_link_works_once_and_ends_sessions(empty_lab):
     assert sign_in(empty_lab, password="another password")[1] == 200
 
 
+def test_a_reset_ends_the_accounts_tokens_and_links(empty_lab):
+    stolen = empty_lab.client_as("ann", "manager")
+    theirs, others = invite(stolen), invite(empty_lab.client)
+    link = empty_lab.client.post(f"{V1}/accounts/{id_of(stolen)}/reset").json()
+    assert reset(empty_lab, link["secret"]).status_code == 200
+    assert stolen.get(API).status_code == 401
+    assert [register(empty_lab, s).is_success for s in (theirs, others)] == [False, True]
+
+
 def test_a_former_administrators_links_are_dead(empty_lab):
     other = empty_lab.client_as("other")
     change(empty_lab, other, administrator=True)
