@@ -7,10 +7,11 @@ import time
 import uuid
 from collections.abc import Collection
 
-from sqlalchemy import Select, bindparam, exists, select, update
+from sqlalchemy import Exists, Select, bindparam, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.tables import Job, Project
+from celltally.services.jobs import OPEN
 
 CLAIM_SECONDS = 6
 MOST_FAILURES = 3
@@ -32,11 +33,30 @@ def claimable(lane: str, project_id: int | None) -> Select[Job]:
         other.project_id == Job.project_id, other.lane == lane, other.state == "running"
     )
     ready = (Job.state == "waiting") & (Job.not_before <= now) & ~lane_is_busy
+    if lane == "snapshot":
+        ready &= ~_numbers_change()
     abandoned = (Job.state == "running") & (Job.claimed_until < now)
     deleted = exists().where(Project.id == Job.project_id, Project.deleted_at.is_not(None))
     query = select(Job).where(Job.lane == lane, ready | abandoned, ~deleted)
     query = query.order_by(Job.id).limit(1)
     return query if project_id is None else query.where(Job.project_id == project_id)
+
+
+def _numbers_change() -> Exists:
+    """Whether work that was asked for before the job is unfinished: import, train, then score.
+
+    Later work is not waited for, or people who go on labelling would hold it up for ever.
+    """
+    first, second, open_ = aliased(Job), aliased(Job), aliased(Job)
+    earlier = (first.project_id == Job.project_id) & (first.id < Job.id)
+    seconds = select(first.next_id).where(earlier).correlate(Job)
+    thirds = select(second.next_id).where(second.id.in_(seconds))
+    return exists().where(
+        open_.project_id == Job.project_id,
+        open_.state.in_(OPEN),
+        open_.lane.in_(("images", "train", "score")),
+        (open_.id < Job.id) | open_.id.in_(seconds) | open_.id.in_(thirds),
+    )
 
 
 def claim(session: Session, lane: str, project_id: int | None) -> Job | None:

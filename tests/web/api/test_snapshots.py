@@ -59,6 +59,17 @@ def test_nothing_that_happens_later_changes_a_snapshot(trained_lab, monkeypatch)
     assert lab.get("/models")["models"][-1]["version"] > 1
 
 
+def test_a_snapshot_waits_for_the_retrain_before_it_and_for_no_later_one(trained_lab):
+    lab = trained_lab
+    lab.label(lab.take(5))
+    lab.post("/snapshots", name="soon")
+    for lane in ("train", "score"):
+        assert lab.claim("snapshot") is None
+        lab.work(lane)
+    lab.label(lab.take(5))
+    assert (lab.get()["model"]["version"], lab.claim("snapshot").kind) == (2, "snapshot")
+
+
 def test_an_empty_project_has_every_export(empty_lab):
     lab = empty_lab
     lab.post("/snapshots", name="start")
