@@ -13,14 +13,14 @@ COARSE = np.array([[0, 1, 1]])
 BINS = np.array([[0.9, 0.06, 0.04], [0.1, 0.7, 0.2], [0.05, 0.25, 0.7], [0.4, 0.3, 0.3]])
 
 
-def experiment(seed, vague, audits=300, cells=1500):
+def experiment(seed, vague, audits=300, cells=1500, lowest=1):
     """The model understates stage 2. Returns the estimate and the true shares."""
     rng, chances = np.random.default_rng(seed), BINS * [1, 1, 1.5]
     bins = rng.integers(len(BINS), size=cells)
     stages = (
         rng.random(cells)[:, None] * chances.sum(1)[bins, None] > chances.cumsum(1)[bins]
     ).sum(1)
-    said = np.where((stages > 0) & (rng.random(cells) < vague), 3, stages)[:audits]
+    said = np.where((stages >= lowest) & (rng.random(cells) < vague), 3, stages)[:audits]
     labels = np.zeros((3, len(BINS), 4), int)
     np.add.at(labels[AUDITED], (bins[:audits], said), 1)
     binned = np.append(np.bincount(bins[audits:], minlength=4), labels[AUDITED, :, 3])
@@ -36,6 +36,11 @@ def test_coarse_audits_bias_no_share(vague):
     runs = [experiment(seed, vague) for seed in range(60)]
     errors = np.mean([shares.fraction - truth for shares, truth in runs], axis=0)
     assert np.abs(errors).max() < 0.02
+    assert np.mean([(s.low <= t) & (t <= s.high) for s, t in runs], axis=0).min() >= 0.9
+
+
+def test_the_interval_allows_for_coarse_audits_that_are_all_of_one_sub_stage():
+    runs = [experiment(seed, 0.5, lowest=2) for seed in range(30)]
     assert np.mean([(s.low <= t) & (t <= s.high) for s, t in runs], axis=0).min() >= 0.9
 
 

@@ -12,10 +12,10 @@ from celltally.statistics.shares import Reading, Shares, Tallies, imaged_shares,
 TWO = Reading(np.eye(2), np.ones((2, 2)), np.arange(2))
 
 
-def estimate(bins, cells, labels, groups, kind=AUDITED):
+def estimate(bins, cells, labels, groups, kind=AUDITED, skipped=0):
     by_kind = np.zeros((3, *np.shape(labels)), int)
     by_kind[kind] = labels
-    evidence = Evidence.of(np.array(bins), np.array(cells), by_kind)
+    evidence = Evidence.of(np.array(bins), np.array(cells), by_kind, skipped=skipped)
     count = len(groups)
     tallies = Tallies(
         np.array(groups),
@@ -54,6 +54,16 @@ def test_audits_overrule_a_model_that_is_sure_and_wrong():
     cells = [9000, 1000]
     shares = estimate([[0.99, 0.01], [0.01, 0.99]], cells, [[189, 81], [0, 30]], [cells])
     assert shares.fraction[0, 1] == pytest.approx(0.37, abs=0.02)
+
+
+def test_the_interval_allows_for_skipped_audits_that_are_all_of_one_stage():
+    """The stages are equally common, and half of the second one's audits are skipped."""
+    given = ([[0.8, 0.2], [0.2, 0.8]], [5000, 5000], [[400, 50], [100, 200]], [[5000, 5000]])
+    unaware, aware = (
+        shares.fraction[0, 1] + 1.96 * np.linalg.norm(shares.shared[0, 1])
+        for shares in (estimate(*given), estimate(*given, skipped=250))
+    )
+    assert unaware < 0.45 < 0.5 < aware < 0.55
 
 
 def test_only_audits_make_an_interval_narrow():

@@ -100,7 +100,16 @@ class Census:
 
     def shares(self, group_of: Ints, groups: int) -> Shares:
         """Among each group's imaged cells."""
-        return imaged_shares(self.evidence, self.tallies(group_of, groups), self.reading)
+        tallies, repeats = self.tallies(group_of, groups), self._repeats(group_of, groups)
+        return imaged_shares(self.evidence, tallies, self.reading, repeats)
+
+    def _repeats(self, group_of: Ints, groups: int) -> Ints | int:
+        """How many time points each group adds up."""
+        if self.time or not self.timeline.several:
+            return 1
+        kept = (group_of >= 0) & (group_of < groups)
+        points = np.unique(group_of[kept] << 32 | self.timeline.numbers[kept]) >> 32
+        return np.bincount(points, minlength=groups)
 
     def exclusion(self, image: Any) -> str | None:
         sample = self.samples.get(image.sample_id)

@@ -25,10 +25,11 @@ class Basis:
     cells: Ints  # of the whole project, by bin
     labels: Ints  # by how they came about, bin, and stage or coarse label
     coarse: dict[int, NDArray[np.bool_]]  # the stages under each one that has coarse labels
+    skipped: int  # audits
 
     def evidence(self, planned_audits: float = 0) -> Evidence:
         coarse = np.reshape([*self.coarse.values()], (-1, len(self.stage_ids)))
-        return Evidence.of(self.bins, self.cells, self.labels, planned_audits, coarse)
+        return Evidence.of(self.bins, self.cells, self.labels, planned_audits, coarse, self.skipped)
 
 
 def basis(
@@ -52,7 +53,8 @@ def basis(
     np.subtract.at(cells, calls.bins[calls.bins != NO_BIN], 1)
     np.add.at(cells, places[places != NO_BIN], 1)
 
-    kinds, answers = _provenance(session, project, people)
+    audited = audits.outcomes(session, project)
+    kinds, answers = _provenance(audited, people)
     # Inherited labels show what each stage looks like to the model, and nothing of this mix.
     inherited = held.cells < 0
     places = np.append(places, assign_bins(bins, held.probabilities[inherited]))
@@ -71,12 +73,13 @@ def basis(
     rows, columns = np.nonzero(matches & (places != NO_BIN)[:, None])
     labels = np.zeros((3, len(bins), matches.shape[1]), np.int64)
     np.add.at(labels, (kinds[rows], places[rows], columns), 1)
-    return Basis(model.stage_ids, bins, cells, labels, coarse)
+    skipped = sum(audit.stage is None for audit in audited)
+    return Basis(model.stage_ids, bins, cells, labels, coarse, skipped)
 
 
-def _provenance(session: Session, project: Project, people: Labelled) -> tuple[Ints, Ints]:
+def _provenance(outcomes: list[audits.Outcome], people: Labelled) -> tuple[Ints, Ints]:
     """How each label came about, and its stage: for an audit, the one that was given blind."""
-    blind = {audit.cell: audit.stage for audit in audits.outcomes(session, project) if audit.stage}
+    blind = {audit.cell: audit.stage for audit in outcomes if audit.stage}
     audited = np.isin(people.cells, list(blind))
     answers = people.stages.copy()
     answers[audited] = [blind[cell] for cell in people.cells[audited].tolist()]

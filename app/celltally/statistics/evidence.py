@@ -11,6 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.statistics.proportions import Z
+
 Floats = NDArray[np.float64]
 AUDITED, QUEUED, CHOSEN = range(3)  # how a label came about
 
@@ -39,12 +41,14 @@ class Evidence:
         labels: NDArray[Any],
         planned: float = 0,
         coarse: NDArray[Any] | None = None,
+        skipped: int = 0,
     ) -> Self:
         """`cells` (bins,) tallies the project; `labels` (3, bins, stages) its held-out labels.
 
         With `planned`, the errors are those to expect after so many more audits. Each row of
         `coarse` marks the stages that one coarse label leaves open. Such a label has a further
         column in `labels`, and gets a further set of bins, for the cells that were given it.
+        A `skipped` audit leaves every stage open.
         """
         coarse = np.empty((0, bins.shape[1])) if coarse is None else coarse
         regression = _Regression(bins, cells, labels, coarse)
@@ -58,6 +62,11 @@ class Evidence:
         audits = labels[AUDITED].sum() + planned
         unseen = 1 / (UNSEEN + audits + OTHER_LABEL * labels[QUEUED:].sum())
         errors = (_centred(regression.design, shares) - slopes) @ spread
+        named, vague = np.split(labels[AUDITED].sum(axis=0), [len(prior)])
+        for open_, count in zip((np.ones_like(prior), *coarse), (skipped, *vague), strict=True):
+            if count:
+                lean = _lean(shares, regression.weights, open_, count / (named + 1))
+                errors = np.concatenate([errors, lean], axis=2)
         ratios = np.vstack([shares / prior * open_ for open_ in (1, *coarse)])
         return cls(prior, ratios, np.tile(errors, (1 + len(coarse), 1, 1)), float(unseen))
 
@@ -148,6 +157,19 @@ class _Regression:
             terms += [(slope, slope_spread), *[(0, level_spread)] * each]
         mean, spread = np.array(terms).T
         return mean, spread
+
+
+def _lean(shares: Floats, weights: Floats, open_: NDArray[Any], untold: Floats) -> Floats:
+    """Errors for audits that left these stages open, since people may do so for one stage only.
+
+    At the end of its interval, each stands for them all being of one stage. That would multiply its
+    odds among the open ones by 1 + `untold`, their number over that of the audits which named it.
+    """
+    among = shares * open_ / (shares @ open_)[:, None]
+    slopes = open_[:, None] * (np.eye(len(open_)) - among[:, None, :])
+    within = weights[:, None] * shares / (weights @ shares)
+    errors = (slopes - np.einsum("bk,bkj->kj", within, slopes)) * np.log1p(untold) / Z
+    return np.asarray(errors[:, :, open_ > 0])
 
 
 def _softmax(odds: Floats) -> Floats:

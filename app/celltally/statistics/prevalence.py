@@ -28,9 +28,16 @@ class Prevalence:
 
 
 def prevalence(
-    evidence: Evidence, unlabelled: NDArray[Any], labelled: NDArray[Any], wells: NDArray[Any]
+    evidence: Evidence,
+    unlabelled: NDArray[Any],
+    labelled: NDArray[Any],
+    wells: NDArray[Any],
+    repeats: NDArray[Any],
 ) -> Prevalence:
-    """From each group's unlabelled cells by bin, labelled cells by stage, and number of wells."""
+    """From each group's unlabelled cells by bin, labelled cells by stage, and number of wells.
+
+    A cell that is counted `repeats` times, once at each time point, may be mistaken every time.
+    """
     unlabelled, known = unlabelled.astype(np.float64), labelled + PSEUDO_CELLS * evidence.prior
     mix = _mix(evidence, unlabelled, known)
     expected = _expected(evidence.ratios, unlabelled, mix)
@@ -41,7 +48,8 @@ def prevalence(
     gain = _gain(hidden, size[:, None, None] * _multinomial(inside))
     drift = gain @ hidden
     by_well = WELL_SPREAD**2 * drift @ drift.swapaxes(1, 2) / np.maximum(wells, 1)[:, None, None]
-    return Prevalence(expected, drift + by_well, gain @ _push(evidence, unlabelled, inside))
+    own = drift * repeats[:, None, None] + by_well
+    return Prevalence(expected, own, gain @ _push(evidence, unlabelled, inside))
 
 
 def _mix(evidence: Evidence, unlabelled: Floats, known: Floats) -> Floats:

@@ -61,17 +61,25 @@ class Shares:
         return type(self)(*(array[groups] for array in vars(self).values()))
 
 
-def imaged_shares(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> Shares:
-    """Among the cells that were imaged. With no evidence, an unlabelled cell could be anything."""
-    parts = list(vars(tallies).values())
+def imaged_shares(
+    evidence: Evidence | None, tallies: Tallies, reading: Reading, repeats: NDArray[Any] | int = 1
+) -> Shares:
+    """Among the cells that were imaged. With no evidence, an unlabelled cell could be anything.
+
+    `repeats` is the number of time points that each group adds up.
+    """
+    parts, repeats = list(vars(tallies).values()), np.broadcast_to(repeats, len(tallies.wells))
     # Thousands of one-cell crops have only a few different tallies.
-    rows = np.ascontiguousarray(np.column_stack(parts))
+    rows = np.ascontiguousarray(np.column_stack([*parts, repeats]))
     whole = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
     _, distinct, copies = np.unique(whole, return_index=True, return_inverse=True)
-    return _estimate(evidence, Tallies(*(part[distinct] for part in parts)), reading)[copies]
+    few = Tallies(*(part[distinct] for part in parts))
+    return _estimate(evidence, few, reading, repeats[distinct])[copies]
 
 
-def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> Shares:
+def _estimate(
+    evidence: Evidence | None, tallies: Tallies, reading: Reading, repeats: NDArray[Any]
+) -> Shares:
     labelled, stages = tallies.labelled.astype(np.float64), len(reading.above)
     sets = np.hsplit(tallies.unlabelled, 1 + len(reading.coarse))
     scored, coarse = np.hsplit(np.column_stack([each.sum(axis=1) for each in sets]), [1])
@@ -79,7 +87,8 @@ def _estimate(evidence: Evidence | None, tallies: Tallies, reading: Reading) -> 
     if evidence is None:
         counts, unknown = labelled, scored + tallies.unscored[:, None]
     else:
-        found = prevalence(evidence, tallies.unlabelled, labelled @ reading.columns, tallies.wells)
+        known = labelled @ reading.columns
+        found = prevalence(evidence, tallies.unlabelled, known, tallies.wells, repeats)
         counts, unknown = (
             labelled + found.expected @ np.eye(stages)[reading.predicted],
             tallies.unscored[:, None],

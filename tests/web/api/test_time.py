@@ -6,7 +6,8 @@ import pytest
 import tifffile
 from sqlalchemy import select, update
 
-from celltally.db.tables import Image, Sample
+from celltally.db.tables import Image, Project, Sample
+from celltally.services.census import census
 from celltally.services.positions import held_out_together
 from tests.lab import API, fields, open_lab, rows, squares
 
@@ -103,6 +104,20 @@ def test_further_time_points_narrow_no_interval_and_no_p_value(empty_lab, tmp_pa
     assert findings[1]["comparisons"][0]["p"] > 0
 
 
+def test_adding_up_the_time_points_narrows_no_wells_error(empty_lab, tmp_path):
+    lab = film(empty_lab, tmp_path, {well: (shares[-1],) * 3 for well, shares in FILMS.items()})
+    lab.post("/labels/clear", cells=[int(c["cell"]) for c in lab.cells() if c["well"] == "C02"])
+    lab.work()
+    with lab.site.database.read() as session:
+        taken = census(session, lab.site.folder, session.get(Project, lab.project.id))
+    well = taken.sample_ids == next(s.id for s in taken.samples.values() if s.well == "C02")
+    one, three = (
+        each.shares(np.where(well & each.present(), 0, -1), 1).variance[0, 1]
+        for each in (taken, taken.throughout())
+    )
+    assert three > 0.9 * one > 0
+
+
 def test_the_default_is_the_last_time_point_that_loses_no_well(filmed):
     answer, found = filmed.get("/counts", time=2), filmed.get("/findings")
     assert (answer["time_point"], answer["rows"][1]["count"], found["time_point"]) == (2, 30, 2)
@@ -145,7 +160,7 @@ def test_films_with_other_intervals_are_warned_of(filmed):
 
 def test_a_snapshot_keeps_its_time_point_and_the_course(filmed):
     filmed.post("/snapshots", name="early", time=1)
-    filmed.work("snapshot")
+    filmed.work()
     live = table(filmed, "/counts-over-time.csv", by="well")
     filmed.label(filmed.cells()[:20], "b")
     assert table(filmed, "/counts-over-time.csv", by="well", snapshot="early") == live
