@@ -5,7 +5,7 @@ from importlib import import_module
 import numpy as np
 from fastapi import FastAPI
 
-from celltally.formats import parquet
+from celltally.formats.tables import parquet
 from celltally.formats.exports.figure_files import figure_file
 from celltally.imaging.outlines import Outlines
 from celltally.web.pages.rendering import compile_templates
