@@ -8,6 +8,7 @@ const WORDS = {
   ignore: "Leave out",
   label: "Label (stage)",
   parent: "Parent of the label",
+  grandparent: "Parent of that parent",
   file: "Image’s file name",
   x: "Position x",
   y: "Position y",

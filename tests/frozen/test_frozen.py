@@ -46,6 +46,8 @@ def test_its_data_folder_opens_and_work_goes_on(kept, tmp_path):
         assert_same(lab.call("GET", "/labels.csv").text, kept / "labels.csv")
         for path in ("/cells.csv", "/cells.csv?snapshot=first"):
             assert_same(lab.call("GET", path).text, kept / "cells.csv")
+        live, frozen = (lab.call("GET", f"/features.csv{q}").text for q in ("", "?snapshot=first"))
+        assert rows(frozen) == rows(live)  # its lines are stored, but not their header
         for path in ("/cells/1/crop.png", "/masks.zip", "/model", "/model.celltally"):
             lab.call("GET", path)
         assert lab.get("/cells", like=1)["total"] > 0

@@ -97,6 +97,7 @@ def test_labels_and_their_parents_come_back(source, target, tmp_path, name, fetc
 def test_the_tables_of_cells_give_only_peoples_labels(source, target, tmp_path, name):
     report = target.import_(labels=saved(source, name, tmp_path))
     assert labelled(target) == labelled(source)
+    assert parents(target) == STAGES
     assert "13 with a model's prediction" in report["notes"][-1]["message"]
 
 
@@ -119,11 +120,12 @@ def test_real_masks_keep_their_objects_in_and_out(empty_lab, real_data, tmp_path
 def test_parquet_holds_what_the_csv_does_and_comes_back(source, empty_lab, tmp_path):
     empty_lab.import_(saved(source, "features.parquet", tmp_path))
     before, after = (rows(lab.call("GET", "/features.csv").text) for lab in (source, empty_lab))
-    same = ["image", "x", "y", "mask_number", *list(before[0])[12:]]
+    same = ["image", "x", "y", "mask_number", *list(before[0])[14:]]
     assert [[row[name] for name in same] for row in after] == [
         [row[name] for name in same] for row in before
     ]
     assert labelled(empty_lab) == labelled(source)
+    assert parents(empty_lab) == STAGES
 
 
 def test_a_snapshot_gives_parquet_and_says_what_it_lacks(source, no_figures):

@@ -31,7 +31,7 @@ from celltally.storage.snapshots import Measured
 
 CELL_COLUMNS = (
     *("cell", "image", "x", "y", "stage", "source", "confidence", "well", "treatment"),
-    *("plate", "mask_number", "on_border"),
+    *("plate", "mask_number", "on_border", "parent", "grandparent"),
 )
 LAYOUT_COLUMNS = ("compound", "dose", "unit", "role", "replicate", "excluded")
 LABEL_COLUMNS = ("image", "x", "y", "label", "parent", "grandparent", "cell", "labeller", "time")
@@ -142,8 +142,10 @@ class _CellLines:
     ) -> None:
         self._session, self._project, self._layout = session, project, layout
         self._further = further
-        names = session.execute(select(Stage.id, Stage.name).filter_by(project_id=project.id))
-        self.stages = {NO_STAGE: "", **{id_: _quoted([name]) for id_, name in names}}
+        listed = stages.list_stages(session, project)
+        self.stages = {NO_STAGE: "", **{stage.id: _quoted([stage.name]) for stage in listed}}
+        above = {name: [*line, None, None][1:3] for name, line in stages.lineages(listed).items()}
+        self._above = {NO_STAGE: ",,", **{s.id: f",{_quoted(above[s.name])}" for s in listed}}
         self._samples: dict[tuple[object, ...], tuple[str, str]] = {}
 
     def of(self, part: Part, *more: NDArray[Any]) -> list[str]:
@@ -155,7 +157,8 @@ class _CellLines:
             texts(calls.stages, lambda stage: f",{self.stages[stage]},"),
             texts(calls.sources, lambda source: f"{SOURCES[source]},"),
             *(*seven_decimals(calls.confidence), place, texts(records["number"])),
-            *(texts(records["on_border"], ",{:d}".format), rest, *more),
+            texts(records["on_border"], ",{:d}".format),
+            *(texts(calls.stages, self._above.__getitem__), rest, *more),
         )
         cells = zip(map(str, part.ids), *(column.tolist() for column in columns), strict=True)
         return list(map("".join, cells))

@@ -97,7 +97,7 @@ class Sample(Base):
 
 
 class LayoutEntry(Base):
-    """A line of the plate map, from which samples are filled in. See `formats.plate_sheets.Key`."""
+    """A line of the plate map, from which samples are filled in. See `plate_sheets.Key`."""
 
     __tablename__ = "layout_entries"
     id: Mapped[Id]

@@ -16,8 +16,8 @@ from celltally.formats.tables.long_tables import LongTable
 from celltally.formats.wells import parse_well
 
 Role = Literal[
-    "feature", "ignore", "label", "parent", "image", "file", "well", "plate", "treatment",
-    "dose", "unit", "replicate", "x", "y", "id", "source",
+    "feature", "ignore", "label", "parent", "grandparent", "image", "file", "well", "plate",
+    "treatment", "dose", "unit", "replicate", "x", "y", "id", "source",
 ]  # fmt: skip
 IDENTIFIER, POSITION, METADATA = "identifiers", "positions", "metadata"
 
@@ -40,6 +40,7 @@ _HEADINGS: dict[Role, list[str]] = {
     "label": [_META + name for name in ("labels?", "stage", "class", "classification", "phenotype")]
     + ["(?:class|label|stage)_?(?:name|label)"],
     "parent": [_META + "parent", "parent_(?:label|stage|class)"],
+    "grandparent": [_META + "grandparent"],
     "image": ["image", "image_?name", "file_?name|file", _ANY + "image_?number", "image_?id"],
     "file": [_ANY + "file_?name_.+"],
     "well": [_META + "well", _META + "well_?(?:id|name|position)"],

@@ -24,7 +24,7 @@ from celltally.formats.wells import parse_well
 ID_LENGTH = 64
 _CONDITION: tuple[Role, ...] = ("treatment", "dose", "unit", "replicate")
 _PLACE: tuple[Role, ...] = ("plate", "well", "image", "file", *_CONDITION)
-_LABEL: tuple[Role, ...] = ("label", "parent", "source")
+_LABEL: tuple[Role, ...] = ("label", "parent", "grandparent", "source")
 _BLANK = ("NA", "NaN", "nan", "#N/A", "<NA>")  # as R, pandas and spreadsheets write an empty cell
 
 
@@ -47,7 +47,7 @@ class RowFacts:
         self._places: dict[tuple[str, ...], int] = {}
         self._firsts: list[tuple[int, dict[Role, str]]] = []
         self._wells: dict[tuple[str, str], tuple[int, dict[Role, str]]] = {}
-        self._labels: dict[tuple[str, str], int] = {}
+        self._labels: dict[tuple[str, ...], int] = {}
         self.labels: list[Point] = []
 
     def read(self, lines: Sequence[int], cells: Sequence[Sequence[str]]) -> list[NDArray[Any]]:
@@ -123,7 +123,8 @@ class RowFacts:
         predicted = "source" in self._columns and facts["source"].casefold() != "human"
         if predicted or not facts["label"]:
             return -1
-        key = facts["label"].casefold(), facts["parent"].casefold()
+        label, parent, above = facts["label"], facts["parent"], facts["grandparent"]
+        key = label.casefold(), parent.casefold(), above.casefold()
         if key not in self._labels:
             if len(self.labels) == 2 * limits.STAGES:  # each may come with and without its parent
                 raise TooLargeError(
@@ -131,7 +132,7 @@ class RowFacts:
                     "labels. If it holds no stages, pick another column or ignore this one."
                 )
             self._labels[key] = len(self.labels)
-            self.labels.append(Point(line, "", 0, 0, facts["label"], facts["parent"] or None))
+            self.labels.append(Point(line, "", 0, 0, label, parent or None, "", above or None))
         return self._labels[key]
 
     def _conditions(
