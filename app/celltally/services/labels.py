@@ -135,6 +135,13 @@ def labelled(session: Session, project: Project) -> Labelled:
     return Labelled(cells, images, positions, stage_ids, users, on_border > 0, queued, picked)
 
 
+def answers_of(session: Session, user: User, cell_ids: Sequence[int]) -> dict[int, str | None]:
+    """This person's present answers, by stage name."""
+    query = select(Vote.cell_id, Stage.name).outerjoin(Stage).where(*_MINE)
+    parts = (session.execute(query, _mine(user, some)) for some in in_batches(cell_ids))
+    return {cell: stage for part in parts for cell, stage in part}
+
+
 def answered(project: Project) -> Select[int]:
     """The ids of the cells that someone has labelled or passed over."""
     return select(Vote.cell_id).filter_by(project_id=project.id)
