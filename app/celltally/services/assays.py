@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from celltally.formats.plates.conditions import background_of
 from celltally.services import samples
 from celltally.services.well_counts import Well
 from celltally.statistics.z_prime import FEWEST_WELLS, z_prime
@@ -39,7 +40,15 @@ def control_wells(wells: Sequence[Well]) -> list[ControlWells]:
             )
         elif sample.role == "negative" and not sample.excluded:
             negative[sample.plate].append(well)
-    return [ControlWells(*key, own, negative[key[0]]) for key, own in positive.items()]
+    return [
+        ControlWells(*key, own, _like(own[0], negative[key[0]])) for key, own in positive.items()
+    ]
+
+
+def _like(well: Well, others: Sequence[Well]) -> Sequence[Well]:
+    """Those of its background, if there are any."""
+    own = background_of(well.sample.treatment)
+    return [each for each in others if background_of(each.sample.treatment) == own] or others
 
 
 def assays(controls: Sequence[ControlWells], column: int) -> list[Assay]:

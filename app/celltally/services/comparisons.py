@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from celltally.formats.plates.conditions import background_of
 from celltally.services.replicates import Treatment
 from celltally.statistics import comparisons as statistics
 
@@ -45,11 +46,18 @@ def comparisons(treatments: Sequence[Treatment], column: int) -> list[Comparison
 
 
 def control_of(treatment: Treatment, controls: Sequence[Treatment]) -> Treatment:
-    """The one that ran in most of its replicates; among equals its own compound, or the first."""
-    own = set(treatment.replicates)
-    return max(
-        controls, key=lambda c: (len(own & set(c.replicates)), c.compound == treatment.compound)
-    )
+    """Of its background, the one that ran in most of its replicates; then the likest in name."""
+    own, words = set(treatment.replicates), set(treatment.compound.split())
+
+    def fit(control: Treatment) -> tuple[bool, int, bool, int]:
+        return (
+            background_of(control.compound) == background_of(treatment.compound),
+            len(own & set(control.replicates)),
+            control.compound == treatment.compound,
+            len(words & set(control.compound.split())),
+        )
+
+    return max(controls, key=fit)
 
 
 def _pair(treatment: Treatment, control: Treatment, column: int) -> _Pair:

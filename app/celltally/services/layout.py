@@ -12,6 +12,7 @@ from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, LayoutEntry, Project, Sample
+from celltally.formats.plates.backgrounds import with_backgrounds
 from celltally.formats.plates.conditions import Condition, harmonised
 from celltally.formats.plates.plate_sheets import Key
 from celltally.services import samples
@@ -123,7 +124,8 @@ class Placement:
     """Which entry of a layout speaks of which image."""
 
     def __init__(self, layout: Entries, images: Sequence[Any], known: Mapping[int, Sample]) -> None:
-        self.conditions = dict(zip(layout, harmonised(list(layout.values())), strict=True))
+        spelled = dict(zip(layout, harmonised(list(layout.values())), strict=True))
+        self.conditions = with_backgrounds(spelled)
         self.wells: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self.loose: list[Any] = []  # the images on no plate
         for image in images:

@@ -15,6 +15,7 @@ _NEGATIVE = re.compile(
     rf"|{_NOTHING.pattern}"
 )
 _POSITIVE = re.compile(r"(?:pos|positive)(?:control|ctrl|con)")
+_BACKGROUND = re.compile(r" \[([^\[]+)\]$")
 _ROLE_WORDS = {
     "negative": rf"{_NEGATIVE.pattern}|nc|neg.*|controlneg.*",
     "positive": r"pc|pos.*|controlpos.*",
@@ -41,6 +42,11 @@ def treatment_name(compound: str | None, dose: float | None, unit: str | None) -
     if compound is None or dose is None or (dose == 0 and _NEGATIVE.fullmatch(_word(compound))):
         return compound
     return f"{compound} {dose:g} {unit or ''}".strip()
+
+
+def background_of(treatment: str | None) -> str:
+    """What stands in square brackets at its end, such as the cell line."""
+    return match[1] if (match := _BACKGROUND.search(treatment or "")) else ""
 
 
 def role_named(text: str) -> str | None:
@@ -99,4 +105,4 @@ def _usual_spellings(names: Iterable[str | None]) -> dict[str | None, str | None
 
 
 def _word(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", _BACKGROUND.sub("", text).casefold())

@@ -10,6 +10,7 @@ from itertools import islice
 from celltally import limits
 from celltally.errors import InputError, TooLargeError
 from celltally.formats.plates import plate_headings
+from celltally.formats.plates.backgrounds import background_columns
 from celltally.formats.plates.conditions import Condition, harmonised, role_named, with_role
 from celltally.formats.plates.doses import clean_unit, split_amount, split_name
 from celltally.formats.plates.plate_sheets import Key, Record, check_length, find_records
@@ -212,7 +213,9 @@ def _doubts(conditions: dict[Key, Condition]) -> Iterator[str]:
             values[heading, condition.name].add(text.casefold())
     if mixed := [name for name, used in units.items() if len(used) > 1]:
         yield f"The doses of {listed(mixed)} have units that cannot be converted into each other."
-    varying = (heading for (heading, _), texts in values.items() if len(texts) > 1)
+    if parting := background_columns(conditions):
+        yield f"Wells of one treatment differ in {listed(parting)}, and are counted apart."
+    varying = (h for (h, _), texts in values.items() if len(texts) > 1 and h not in parting)
     if pooled := [h for h in dict.fromkeys(varying) if not _names_a_place(h)]:
         yield f"Wells of one treatment differ in {listed(pooled)}, and are counted together."
 
