@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.precision import within_float32
+from celltally.imaging.segmentation.planes import despeckled
 
 SAMPLED_PIXELS = 2_000_000
 BINS = 256
@@ -24,12 +25,6 @@ class Levels:
 
     low: float
     high: float
-
-
-def despeckle(plane: NDArray[Any]) -> NDArray[np.float32]:
-    """A 3×3 median: it removes hot pixels and leaves edges where they are."""
-    single = np.ascontiguousarray(within_float32(plane), np.float32)
-    return np.asarray(cv2.medianBlur(single, 3), np.float32)
 
 
 def estimate_levels(planes: Sequence[NDArray[Any]]) -> Levels:
@@ -54,7 +49,7 @@ def estimate_levels(planes: Sequence[NDArray[Any]]) -> Levels:
 def _sample(planes: Sequence[NDArray[Any]]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Despeckled values, and what despeckling took from each."""
     step = 1 + 2 * (sum(plane.size for plane in planes) // SAMPLED_PIXELS)
-    smooth = np.concatenate([despeckle(plane).flat[::step] for plane in planes], dtype=np.float64)
+    smooth = np.concatenate([despeckled(plane).flat[::step] for plane in planes], dtype=np.float64)
     raw = np.concatenate([within_float32(plane.flat[::step]) for plane in planes])
     return smooth, raw - smooth
 
@@ -67,7 +62,7 @@ def _noise(residuals: NDArray[np.float64]) -> float:
 
 def _has_edges(plane: NDArray[Any], noise: float) -> bool:
     """Cells have edges; the bright middle of an unevenly lit, empty field has none."""
-    change = cv2.morphologyEx(despeckle(plane), cv2.MORPH_GRADIENT, EDGE_WINDOW)
+    change = cv2.morphologyEx(despeckled(plane), cv2.MORPH_GRADIENT, EDGE_WINDOW)
     return float(change.max()) > EDGE_MARGIN * noise
 
 

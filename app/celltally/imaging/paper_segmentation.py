@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from celltally.errors import InputError
 from celltally.imaging.growth import grow
-from celltally.imaging.levels import Levels, despeckle, estimate_levels
+from celltally.imaging.levels import Levels, estimate_levels
 from celltally.imaging.outlines import Outlines
+from celltally.imaging.segmentation.planes import despeckled
 
 SMALLEST_NUCLEUS = 9  # pixels
 SMALLEST_SHARE = 0.2  # of the median nucleus's area
@@ -45,7 +46,7 @@ def estimate_thresholds(sample: Sequence[NDArray[Any]], nucleus_channel: int) ->
     planes = channels.pop(nucleus_channel)
     levels = estimate_levels(planes)
     high, min_area = _nucleus_rule(planes, levels)
-    nuclei = [despeckle(plane) > high for plane in planes]
+    nuclei = [despeckled(plane) > high for plane in planes]
     low = [_body_threshold(channel, nuclei) for channel in channels]
     haze = HAZE_SHARE * (high - levels.low) if any(value is not None for value in low) else 0
     low.insert(nucleus_channel, levels.low + haze)
@@ -59,7 +60,7 @@ def segment(pixels: NDArray[Any], thresholds: PaperThresholds) -> Outlines:
             f"The image has {len(pixels)} channels, "
             f"but the thresholds were estimated for {len(thresholds.low)}."
         )
-    bright = despeckle(pixels[thresholds.nucleus_channel]) > thresholds.high
+    bright = despeckled(pixels[thresholds.nucleus_channel]) > thresholds.high
     nuclei = _nuclei(bright, thresholds.min_area)
     return Outlines(grow(nuclei, cell_regions(pixels, thresholds)), nuclei)
 
@@ -68,7 +69,7 @@ def cell_regions(pixels: NDArray[Any], thresholds: PaperThresholds) -> NDArray[n
     regions = np.zeros(pixels.shape[1:], bool)
     for plane, low in zip(pixels, thresholds.low, strict=True):
         if low is not None:
-            regions |= despeckle(plane) > low
+            regions |= despeckled(plane) > low
     return regions
 
 
@@ -97,7 +98,7 @@ def _nuclei(bright: NDArray[np.bool_], min_area: int) -> NDArray[np.int32]:
 
 
 def _areas(planes: Sequence[NDArray[Any]], threshold: float) -> NDArray[Any]:
-    areas = np.concatenate([_components(despeckle(plane) > threshold)[1] for plane in planes])
+    areas = np.concatenate([_components(despeckled(plane) > threshold)[1] for plane in planes])
     return areas[areas >= SMALLEST_NUCLEUS]
 
 
@@ -126,7 +127,7 @@ def _body_threshold(
     lit, total = np.zeros(2), np.zeros(2)
     for plane, mask in zip(planes, nuclei, strict=True):
         near = cv2.dilate(mask.view(np.uint8), SURROUNDINGS) > 0
-        bright = despeckle(plane) > low
+        bright = despeckled(plane) > low
         lit += np.count_nonzero(bright & near), np.count_nonzero(bright & ~near)
         total += np.count_nonzero(near), np.count_nonzero(~near)
     near_share, far_share = lit / total.clip(1)

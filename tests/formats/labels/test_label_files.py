@@ -140,7 +140,9 @@ def test_geojson_of_old_and_new_qupaths(tmp_path):
     features = [feature({"names": ["Tumor", "Positive"]}), feature({"name": "é"}), predicted]
     marks = read(tmp_path, json.dumps(features))
     assert plain(marks) == [("", 5, 6, "Tumor: Positive"), ("", 5, 6, "é")]
-    assert marks.passed_over[PREDICTED] == 1
+    assert (marks.passed_over[PREDICTED], marks.remark) == (1, "")
+    detected = read(tmp_path, json.dumps([feature({"name": "é"}, objectType="cell")]))
+    assert "If a classifier did" in detected.remark
 
 
 OBJECTS = "ImageNumber,ObjectNumber,Location_Center_X,Location_Center_Y\n2,1,1,1\n2,7,5,6\n"

@@ -19,6 +19,7 @@ from celltally.formats.labels.points import Point
 from celltally.formats.plates.plate_maps import listed
 from celltally.formats.tables.long_tables import Line, LongTable, open_table
 from celltally.formats.tables.numbers import marks_of
+from celltally.formats.tables.table_files import STRAY_COMMA
 
 VALUES_AT_ONCE = 120_000
 FARTHEST = 1e12  # a position beyond this is none
@@ -116,10 +117,9 @@ def _fitted(row: Line, width: int, least: int) -> list[str]:
     if len(cells) == width:
         return cells
     if len(cells) < least or any(map(str.strip, cells[width:])):
-        advice = "Put quotation marks around any value that holds a comma."
         raise InputError(
             f"Line {line} has {len(cells):,} values, but the header has {width:,} columns. "
-            + (advice if len(cells) > width else "Is it cut short?")
+            + (STRAY_COMMA if len(cells) > width else "Is it cut short?")
         )
     return cells[:width] + [""] * (width - len(cells))
 

@@ -15,13 +15,13 @@ from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 from celltally import limits
 from celltally.errors import InputError
 from celltally.formats.folders.names import parse_name
+from celltally.formats.images.units import micrometres
 from celltally.formats.opening import opened
 
 INDEXES = {
     "Harmony": re.compile(r"(?i)(?:^|/)index(?:\.idx|\.ref|/[^/]+)?\.xml$"),
     "Yokogawa": re.compile(r"(?i)\.m(?:rf|es|lf)$"),
 }
-MICROMETRES = {"m": 1e6, "mm": 1e3, "um": 1.0, "µm": 1.0, "nm": 1e-3}
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Index:
     def note(self, channel: int, name: str | None, size_um: float | None) -> None:
         if name := _clean(name):
             self.channels.setdefault(channel, f"{name} nm" if name.isdecimal() else name)
-        if size_um and 0.001 <= size_um <= 100:
+        if size_um:
             self.pixel_sizes_um.setdefault(channel, size_um)
 
 
@@ -79,9 +79,8 @@ def _add_harmony(index: Index, path: Path, channels: Collection[int], times: boo
 
 def _note_harmony_channel(index: Index, channel: int, part: Element) -> None:
     if channel not in index.channels or channel not in index.pixel_sizes_um:
-        size, size_um = part.find("{*}ImageResolutionX"), None
-        if size is not None and size.text:
-            size_um = float(size.text) * MICROMETRES.get(size.get("Unit") or "m", 0)
+        size = part.find("{*}ImageResolutionX")
+        size_um = None if size is None else micrometres(size.text, size.get("Unit") or "m")
         index.note(channel, part.findtext("{*}ChannelName"), size_um)
 
 
@@ -90,7 +89,7 @@ def _add_yokogawa(index: Index, path: Path) -> None:
     for _, part in _elements(path, ("MeasurementChannel", "Channel")):
         said = _attributes(part)
         name = said.get("Target") or said.get("Fluorophore")
-        index.note(int(said["Ch"]), name, float(said.get("HorizontalPixelDimension", 0)))
+        index.note(int(said["Ch"]), name, micrometres(said.get("HorizontalPixelDimension"), "um"))
 
 
 def _add_yokogawa_times(index: Index, path: Path) -> None:

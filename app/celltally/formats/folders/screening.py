@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from celltally.formats.folders.listing import SourceFile, is_hidden
 from celltally.formats.folders.names import stem_of
-from celltally.formats.images.readers import unsupported
+from celltally.formats.images.stacks import unsupported
 from celltally.formats.images.zarr_folders import ZARR_MARKS
 
 Remark = tuple[str, str]  # a file's name, and the reason

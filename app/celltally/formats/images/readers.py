@@ -19,8 +19,6 @@ from celltally.formats.images.stacks import (
 from celltally.formats.images.zarr_folders import is_zarr
 from celltally.formats.opening import opened
 
-__all__ = ["FORMATS", "open_image", "unsupported"]
-
 FORMATS = "TIFF, CZI, ND2, LIF, OIB, OIF, OME-Zarr, PNG, JPEG or BMP"
 
 # Modules are named, not imported, so that listing a folder does not load any codec.

@@ -26,6 +26,10 @@ from celltally.formats.labels.points import (
 
 # It marks a prediction too: every QuPath keeps measurements, but only new ones keep metadata.
 CONFIDENCE = "celltally confidence"
+DETECTIONS = (
+    "It holds QuPath detections, which do not say who classified them. If a classifier did, set "
+    "the imported labels aside, and export only what a person classified."
+)
 Json = dict[str, Any]
 
 
@@ -67,8 +71,16 @@ def _add(marks: Marks, number: int, feature: Json) -> None:
         marks.passed_over[NO_STAGE] += 1
     elif points := list(_placed(_named(number, label, facts), feature.get("geometry") or {})):
         marks.points += points
+        if not facts.get("celltally source") and _is_detection(feature, properties):
+            marks.remark = DETECTIONS
     else:
         marks.passed_over[NO_SHAPE] += 1
+
+
+def _is_detection(feature: Json, properties: Json) -> bool:
+    """QuPath has kept an object's kind in three places."""
+    kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
+    return kind in ("cell", "detection", "tile", "PathCellObject", "PathDetectionObject")
 
 
 def _has_confidence(properties: Json) -> bool:

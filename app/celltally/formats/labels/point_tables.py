@@ -20,7 +20,14 @@ from celltally.formats.labels.points import (
     tidy,
 )
 from celltally.formats.tables.numbers import cell_error, marks_of, read_numbers
-from celltally.formats.tables.table_files import Row, Table, find_table, heading_key, sheets_of
+from celltally.formats.tables.table_files import (
+    Row,
+    Table,
+    find_table,
+    heading_key,
+    sheets_of,
+    too_wide,
+)
 
 MICROMETRES = {"μm": 1.0, "um": 1.0, "micron": 1.0, "micrometer": 1.0, "micrometre": 1.0}
 MICROMETRES |= {"nm": 0.001, "mm": 1_000.0, "cm": 10_000.0, "inch": 25_400.0, "inche": 25_400.0}
@@ -75,10 +82,7 @@ def is_row(table: Table, row: Row, numeric: str) -> bool:
     if row.cells[0].startswith("#") and not any(map(str.isdigit, _text(table, row, numeric))):
         return False
     if table.separator == "," and len(row.cells) > table.header.width:
-        raise InputError(
-            f"Line {row.line} has more values than the header has columns. "
-            "Put quotation marks around any value that holds a comma."
-        )
+        raise too_wide(row)
     if len(row.cells) == 1 and len(re.findall(r"[;,\t]", row.cells[0])) >= table.header.width - 1:
         raise InputError(f"Line {row.line} has other separators than the header, or stray quotes.")
     return True

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from celltally import limits
 from celltally.errors import InputError, TooLargeError
 from celltally.formats.plates import plate_headings
-from celltally.formats.tables.table_files import OPENING_ROWS, Row
+from celltally.formats.tables.table_files import OPENING_ROWS, Row, too_wide
 from celltally.formats.wells import PLATES, parse_well, parse_wells, row_number, well_at
 
 _PLATE_TITLE = re.compile(r"(?i)(?:plate|barcode)(?: name| id| barcode)? ?[:=] ?(.+)|plate ?\w*\d")
@@ -172,10 +172,7 @@ def _long_table(header: Row, keys: dict[str, int], rows: Sequence[Row]) -> Found
         if row.cells == header.cells or (row.cells[0].startswith("#") and not _keys(row, keys)):
             continue
         if len(row.cells) > header.width:
-            raise InputError(
-                f"Line {row.line} has more values than the header has columns. "
-                "Put quotation marks around any value that holds a comma."
-            )
+            raise too_wide(row)
         values = {h: row.cell(i) for i, h in headings.items() if row.cell(i) or header.cell(i)}
         places = _keys(row, keys)
         found.records += [Record(row.line, key, values) for key in places]

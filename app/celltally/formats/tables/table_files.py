@@ -21,6 +21,7 @@ from celltally.formats.tables.csv_text import unguarded
 from celltally.formats.tables.text import NOT_TEXT, text_stream
 
 SEPARATORS = "\t;,"
+STRAY_COMMA = "Put quotation marks around any value that holds a comma."
 OPENING_ROWS = 100  # the header and the separator are looked for in these
 
 
@@ -96,6 +97,10 @@ def find_table(
     if not tables:
         raise _no_header([row for _, opening in openings for row in opening], required)
     return tables[0]
+
+
+def too_wide(row: Row) -> InputError:
+    return InputError(f"Line {row.line} has more values than the header has columns. {STRAY_COMMA}")
 
 
 def heading_key(heading: str) -> str:

@@ -7,11 +7,11 @@ import numpy as np
 
 from celltally.imaging import paper_segmentation
 from celltally.imaging.growth import grow
-from celltally.imaging.levels import despeckle
 from celltally.imaging.outlines import Outlines, central_cell
 from celltally.imaging.paper_segmentation import SMALLEST_SHARE, PaperThresholds
 from celltally.imaging.segmentation.channels import nucleus_channel
 from celltally.imaging.segmentation.choices import Choices
+from celltally.imaging.segmentation.planes import despeckled
 from celltally.imaging.segmentation.recipes import Labels, Pixels, Recipe
 
 
@@ -44,7 +44,7 @@ def segment(pixels: Pixels, recipe: Recipe, choices: Choices) -> Outlines:
 
 def find_nuclei(pixels: Pixels, recipe: Recipe, cells: Labels) -> Labels:
     found = PaperThresholds(**recipe["thresholds"])
-    return cells * (despeckle(pixels[found.nucleus_channel]) > found.high)
+    return cells * (despeckled(pixels[found.nucleus_channel]) > found.high)
 
 
 def grow_cells(pixels: Pixels, recipe: Recipe, nuclei: Labels) -> Labels:

@@ -96,10 +96,6 @@ def _distance_from(labels: Labels) -> NDArray[Any]:
     return np.asarray(cv2.distanceTransform((labels == 0).view(np.uint8), cv2.DIST_L2, 5))
 
 
-def _collar(distance: NDArray[Any]) -> NDArray[np.bool_]:
-    return (distance > COLLAR[0]) & (distance <= COLLAR[1])
-
-
 def body_light(plane: NDArray[Any], diameter: float) -> Plane:
     smooth = blurred(despeckled(plane), max(0.6, 0.04 * diameter))
     return smooth - ground(smooth, GROUND_SPAN * diameter)
