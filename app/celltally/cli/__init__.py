@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from celltally.cli import care, results, running, work
+from celltally.cli.system import prepare_process
 from celltally.errors import CelltallyError
 
 NO_ROOM = "The disk is full. Make room, and run the command again."
@@ -45,6 +46,7 @@ class _Commands(click.Group):
 def main(context: click.Context, data: Path | None) -> None:
     """Count cells by stage."""
     context.obj = data
+    prepare_process()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, then leave
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
@@ -15,7 +17,7 @@ import click
 from celltally.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
-    from celltally.formats.figure_files import Format
+    from celltally.formats.exports.figure_files import Format
     from celltally.services.counts import By
 
 TABLES = (
@@ -107,7 +109,7 @@ def _write(pieces: Iterable[bytes], out: str) -> None:
 def _write_files(files: Iterable[tuple[str, bytes]], folder: Path) -> None:
     """None appears until all are written, as some of the crops would pass for all of them."""
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".celltally-", dir=folder) as scratch:
+    with _scratch_in(folder) as scratch:
         names: list[str] = []
         for name, content in files:
             Path(scratch, str(len(names))).write_bytes(content)
@@ -115,6 +117,16 @@ def _write_files(files: Iterable[tuple[str, bytes]], folder: Path) -> None:
         for number, name in enumerate(names):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, str(number)).replace(folder / name)
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """Not tempfile's, which is private: on Windows a file stays so when it is moved out."""
+    (scratch := folder / f".celltally-{secrets.token_hex(4)}").mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _unpacked(pieces: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
@@ -156,7 +168,7 @@ def _whole_or_not_at_all(out: str) -> Iterator[str]:
         return
     target = Path(out).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".celltally-", dir=target.parent) as scratch:
+    with _scratch_in(target.parent) as scratch:
         yield str(unfinished := Path(scratch, target.name))
         unfinished.replace(target)
 
@@ -166,7 +178,7 @@ def _whole_or_not_at_all(out: str) -> Iterator[str]:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def inspect(file: Path, as_json: bool) -> None:
     """Show what an image file holds."""
-    from celltally.formats.fields import inspect_source
+    from celltally.formats.folders.fields import inspect_source
 
     try:
         facts = inspect_source(file)

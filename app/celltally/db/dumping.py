@@ -1,5 +1,6 @@
 """A database as one plain SQLite file, and reading a database without leaving a mark on it."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -84,7 +85,8 @@ def _copy_from_postgres(source: Connection, target: Connection) -> None:
 
 
 def _plain(file: Path, mode: str) -> Engine:
-    address = f"{file.absolute().as_uri()}?{mode}"
+    # SQLite refuses a host, which a Windows network path has, unless it is part of the path.
+    address = re.sub("^file://(?!/)", "file:////", f"{file.absolute().as_uri()}?{mode}")
     engine = create_engine(
         "sqlite://",
         creator=lambda: sqlite3.connect(address, timeout=30, isolation_level=None, uri=True),

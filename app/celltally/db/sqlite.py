@@ -44,7 +44,8 @@ def _engine(file: Path, kept: int, pragma: str) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # the driver would leave reads outside the transaction
-        for statement in (pragma, "PRAGMA foreign_keys = ON"):
+        # A plain sync on macOS leaves the data in the drive's cache.
+        for statement in (pragma, "PRAGMA foreign_keys = ON", "PRAGMA fullfsync = ON"):
             connection.execute(statement)
 
     return engine

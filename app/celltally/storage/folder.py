@@ -1,5 +1,6 @@
 """The data folder. Every path in it is made from a key of ours, never from a user's text."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -149,23 +150,34 @@ class DataFolder:
         return os.sep.join((str(self.root), shelf, key, f"{name}.npy"))  # noqa: PTH118 (slow)
 
     def remove(self, shelf: Shelf, key: str) -> None:
+        """Windows refuses while a file is open or mapped. A later sweep gets it as an orphan."""
         path = self.path(shelf, key)
         if path.is_dir():
             with suppress(OSError):  # all at once, so that a backup never takes half of it
                 path = path.rename(self.path("unfinished", new_key()))
-            shutil.rmtree(path, ignore_errors=True)  # open on Windows: a later sweep gets it
+            shutil.rmtree(path, ignore_errors=True)
         else:
-            path.unlink(missing_ok=True)
+            with suppress(PermissionError):
+                path.unlink(missing_ok=True)
 
     @contextmanager
     def _staged(self, shelf: Shelf, key: str) -> Iterator[Path]:
         temporary = new_key()
         try:
             yield self.path("unfinished", temporary)
-            self.path("unfinished", temporary).replace(self.path(shelf, key))
+            _shelve(self.path("unfinished", temporary), self.path(shelf, key))
             sync_directory(self.root / shelf)
         finally:
             self.remove("unfinished", temporary)
+
+
+def _shelve(written: Path, place: Path) -> None:
+    """Two tasks may write the same entry, and Windows will not replace one that is being read."""
+    try:
+        written.replace(place)
+    except PermissionError:
+        if not place.exists():
+            raise
 
 
 def write_array(file: BinaryIO, array: NDArray[Any]) -> None:
@@ -201,5 +213,8 @@ def sync_directory(path: Path) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # as network shares answer
+                raise
         finally:
             os.close(descriptor)
