@@ -1,28 +1,38 @@
 // Labelling in the field viewer: a stage goes to the selected cell, or to each cell clicked next.
 
-import { post } from "./api.js";
+import { Steps } from "./steps.js";
 
 const byId = (id) => document.getElementById(id);
 
 export class FieldLabels {
   #buttons = [...document.querySelectorAll("[data-stage]")];
   #brush = null; // the stage that a click gives
-  #history = [];
-  #saving = Promise.resolve();
-  #unsaved = 0;
+  #steps;
+  #news = null; // what to say once it is saved
 
   /** `settled` is called when nothing is left to save. */
-  constructor(viewer, api, { say, complain, settled, rest }) {
-    Object.assign(this, { viewer, api, say, complain, settled, rest });
+  constructor(viewer, { say, complain, settled, rest }) {
+    Object.assign(this, { viewer, say, complain, settled, rest });
+    this.#steps = new Steps(byId("field").dataset, "field", {
+      changed: () => this.#report(),
+      refused: (error) => {
+        this.#news = null;
+        complain(`A label was not saved. ${error.message}`, { lasting: true });
+      },
+    });
     for (const button of this.#buttons) {
       button.addEventListener("click", () => this.#choose(button.dataset.stage));
     }
-    byId("undo")?.addEventListener("click", () => this.#inTurn(() => this.#undo()));
-    addEventListener("beforeunload", (event) => this.busy && event.preventDefault());
+    byId("undo")?.addEventListener("click", () => this.#undo());
   }
 
   get busy() {
-    return this.#unsaved > 0;
+    return this.#steps.unsaved > 0;
+  }
+
+  /** Takes this person's own answers, as the server has them. */
+  know(answers) {
+    this.#steps.answers = new Map(answers.map(({ cell, stage }) => [cell, stage]));
   }
 
   tap(point) {
@@ -57,44 +67,24 @@ export class FieldLabels {
     const { id, number } = cell;
     const old = { stage: cell.stage, source: cell.source, confidence: cell.confidence };
     this.viewer.update(id, { stage, source: "human", confidence: null });
-    this.#inTurn(async () => {
-      const { changed, before } = await this.#save([{ cell: id, stage }]).catch((error) => {
-        this.viewer.update(id, old);
-        throw error;
-      });
-      if (changed) this.#history.push({ id, number, before });
-      this.say(`Cell ${number} is labelled “${stage}”.`);
-    });
+    this.#steps.label([id], stage, { number, old });
+    this.#report(`Cell ${number} is labelled “${stage}”.`);
   }
 
-  async #undo() {
-    if (!this.#history.length) return;
-    const { id, number, before } = this.#history.pop();
-    const request = before.length
-      ? this.#save(before, "undo")
-      : post(`${this.api}/labels/clear`, { cells: [id] });
-    await request.catch((error) => {
-      if (!error.final) this.#history.push({ id, number, before });
-      throw error;
-    });
-    this.say(`The label of cell ${number} is taken back.`);
+  #undo() {
+    const { cells, number, old } = this.#steps.undo();
+    this.viewer.update(cells[0], old);
+    this.#report(`The label of cell ${number} is taken back.`);
   }
 
-  #save(labels, where = "field") {
-    return post(`${this.api}/labels`, { labels, where });
-  }
-
-  /** One request at a time, or an undo might overtake its label. */
-  #inTurn(step) {
-    this.#unsaved++;
-    byId("undo").disabled = false;
-    this.#saving = this.#saving
-      .then(step)
-      .catch((error) => this.complain(`That was not saved. ${error.message}`, { lasting: true }))
-      .then(() => {
-        if (--this.#unsaved) return;
-        byId("undo").disabled = !this.#history.length;
-        this.settled();
-      });
+  #report(news = this.#news) {
+    const { done, offline, unsaved } = this.#steps;
+    if (byId("undo")) byId("undo").disabled = !done.length;
+    byId("offline").hidden = !offline;
+    byId("unsaved-count").textContent = unsaved;
+    this.#news = unsaved ? news : null;
+    if (unsaved) return;
+    if (news) this.say(news);
+    this.settled();
   }
 }

@@ -21,8 +21,9 @@ const picture = new FieldPicture(
 );
 let latest;
 let timer;
+let isShown = false;
 const usualHint = byId("hint").textContent;
-const labels = new FieldLabels(viewer, api, { say, complain, settled, rest: () => rest() });
+const labels = new FieldLabels(viewer, { say, complain, settled, rest: () => rest() });
 const rest = offerTools(viewer, { send, say, complain, labels });
 
 function say(text = usualHint) {
@@ -39,15 +40,18 @@ function complain(text, { lasting = false } = {}) {
 
 async function load() {
   const request = (latest = get(`${api}/images/${image}/polygons`));
-  const { cells } = await request;
-  if (request === latest && !labels.busy) viewer.show(cells);
+  const { cells, answers } = await request;
+  if (request !== latest || (labels.busy && isShown)) return;
+  viewer.show(cells);
+  labels.know(answers);
+  isShown = true;
 }
 
 const reload = () => load().catch((error) => complain(`No outlines: ${error.message}`));
 const refreshTally = () => document.body.dispatchEvent(new Event("refresh"));
 
 function settled() {
-  latest = null; // what is on its way is older than these labels
+  if (isShown) latest = null; // what is on its way is older than these labels
   clearTimeout(timer);
   timer = setTimeout(() => reload().then(refreshTally), SETTLE_MS);
 }

@@ -2,10 +2,10 @@
 
 import { cropOf } from "./crops.js";
 import { Selection } from "./gallery-selection.js";
-import { Steps } from "./gallery-steps.js";
 import { belongsToControl, meaningOf } from "./keys.js";
 import { cycleChannel, onLookChange, showInField, toggleOutline } from "./look.js";
 import { selectByPointer } from "./selecting.js";
+import { Steps } from "./steps.js";
 import { counted } from "./wording.js";
 
 const byId = (id) => document.getElementById(id);
@@ -15,7 +15,7 @@ const ids = tiles.map((tile) => Number(tile.dataset.cell));
 const buttons = [...document.querySelectorAll("button[data-stage]")];
 const served = tiles.map(captionOf);
 const selection = new Selection(tiles.length);
-const steps = new Steps(list?.dataset.api, report);
+const steps = list && new Steps(list.dataset, "gallery", { changed: draw, refused });
 const grid = {
   list,
   indexOf: (element) => (element.closest("a") ? -1 : tiles.indexOf(element.closest(".found"))),
@@ -70,21 +70,17 @@ function draw() {
   byId("redo").disabled = !steps.undone.length;
   byId("saved").textContent = steps.unsaved ? "Saving…" : "All saved";
   byId("saved").hidden = !byId("refused").hidden || !(steps.done.length + steps.undone.length);
+  byId("offline").hidden = !steps.offline;
+  byId("unsaved-count").textContent = steps.unsaved;
 }
 
-function report(problem) {
-  if (problem) {
-    const again = problem.undoing ? "Undo" : "Redo";
-    const textContent = `A change was not saved. ${problem.message} Press ${again} to try again.`;
-    Object.assign(byId("refused"), { hidden: false, textContent });
-  }
-  draw();
+function refused(error) {
+  const textContent = `A change was not saved. ${error.message} Reload the page to go on.`;
+  Object.assign(byId("refused"), { hidden: false, textContent });
 }
 
 function act(action) {
-  const { unsaved } = steps;
   action();
-  if (steps.unsaved > unsaved) byId("refused").hidden = true;
   draw();
   if (!document.querySelector("dialog[open]")) list.focus({ preventScroll: true });
 }
@@ -118,9 +114,9 @@ function onKey(event) {
 }
 
 function listen() {
+  steps.answers = new Map(JSON.parse(list.dataset.answers));
   selectByPointer(grid, selection, act);
   addEventListener("keydown", onKey);
-  addEventListener("beforeunload", (event) => steps.unsaved && event.preventDefault());
   for (const button of buttons) button.addEventListener("click", () => act(() => label(button)));
   for (const [id, command] of [["select-all", "all"], ["undo", "undo"], ["redo", "redo"]]) {
     byId(id).addEventListener("click", () => act(COMMANDS[command]));

@@ -1,7 +1,8 @@
 // Sends changes one at a time, in order, and keeps each until the server has it.
 //
 // Each change has a key of its own in the browser's storage, so it outlives its tab and no tab
-// overwrites another's. Whichever tab holds the claim sends them all.
+// overwrites another's. Whichever tab holds the claim sends them all. Should two tabs both think
+// that they do, a change is sent twice, which the server takes for one.
 
 import { pause, post } from "./api.js";
 import { Claim, TAB } from "./claim.js";
@@ -15,6 +16,8 @@ export class Outbox {
   #claim;
   #listener;
   #sending = null;
+  #answered = new Map(); // by key
+  #added = 0; // no key comes twice, or a slow tab could remove a change that it has not sent
 
   /**
    * `listener.changed(error)` is called after each attempt, with null if it went through;
@@ -24,7 +27,10 @@ export class Outbox {
     this.#prefix = `unsaved/${owner}/`;
     this.#claim = new Claim(`sending/${owner}`, CLAIM_MS);
     this.#listener = listener;
-    addEventListener("storage", ({ key }) => key?.startsWith(this.#prefix) && this.flush());
+    addEventListener("storage", ({ key, newValue }) => {
+      const isNew = newValue && key.startsWith(this.#prefix);
+      if (isNew) setTimeout(() => this.flush(), RETRY_MS); // its own tab has the first go
+    });
   }
 
   /** The keys of what is unsent, oldest first. */
@@ -33,10 +39,12 @@ export class Outbox {
     return Object.keys(localStorage).filter(ours).sort();
   }
 
-  add(url, body) {
+  /** If this tab sends it, `answered` gets the server's reply, or null for a refusal. */
+  add(url, body, answered) {
     const last = parseInt(this.waiting.at(-1)?.slice(this.#prefix.length) ?? "0", 10);
-    const key = `${this.#prefix}${String(last + 1).padStart(9, "0")}/${TAB}`;
+    const key = `${this.#prefix}${String(last + 1).padStart(9, "0")}/${TAB}/${this.#added++}`;
     localStorage.setItem(key, JSON.stringify({ url, body }));
+    if (answered) this.#answered.set(key, answered);
     this.flush();
   }
 
@@ -65,14 +73,18 @@ export class Outbox {
     while (this.#claim.held && this.waiting.length) {
       this.#claim.take();
       const [key] = this.waiting;
-      const { url, body } = JSON.parse(localStorage.getItem(key));
+      const change = JSON.parse(localStorage.getItem(key));
+      if (!change) continue; // another tab has just sent it
+      let reply = null;
       try {
-        await post(url, body);
+        reply = await post(change.url, change.body);
       } catch (error) {
         if (!error.final) return error;
-        this.#listener.refused(body, error);
+        this.#listener.refused(change.body, error);
       }
       localStorage.removeItem(key);
+      this.#answered.get(key)?.(reply);
+      this.#answered.delete(key);
       this.#listener.changed(null);
     }
   }

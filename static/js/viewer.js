@@ -113,7 +113,8 @@ export class Viewer {
 
   titleOf({ number, stage, source, confidence, on_border }) {
     const by = source === "human" ? "labelled by a person" : `${Math.floor(100 * confidence)}% sure`;
-    const facts = [stage ? `${stage}, ${by}` : "no stage yet", on_border && "on the border"];
+    const unknown = source === "hidden" ? "hidden, as it waits in your queue" : "no stage yet";
+    const facts = [stage ? `${stage}, ${by}` : unknown, on_border && "on the border"];
     return `Cell ${number}: ${facts.filter(Boolean).join(", ")}`;
   }
 

@@ -51,11 +51,10 @@ def test_cells_are_selected_relabelled_and_taken_back(page, project, console):
     expect(page.locator(".found .name").first).to_have_text(STAGES[2])
 
     page.context.set_offline(True)
-    press(page, "Control+y")
-    expect(page.locator("#refused")).to_contain_text("not saved")
-    expect(page.locator(".found .name").first).to_have_text(STAGES[2])
+    press(page, "Control+y", "Control+y", "Control+z")
+    expect(page.locator("#offline")).to_be_visible()
+    expect(page.locator(".found .name").first).to_have_text(STAGES[0])
     page.context.set_offline(False)
-    click(page, "Redo")
     assert saved(page, project) == first
     console.clear()
 

@@ -6,7 +6,7 @@ import tifffile
 from playwright.sync_api import expect
 from skimage.draw import disk
 
-from tests.browser.acting import click, press
+from tests.browser.acting import click, press, wait_until
 
 HEIGHT, WIDTH, RADIUS = 400, 2_400, 30
 PLACES = [(1_200, 200), (1_300, 200), (300, 100)]
@@ -58,10 +58,32 @@ def test_cells_are_labelled_by_keys_and_clicks_and_each_is_undone(page, field):
     expect(page.locator("path.cell.human")).to_have_count(1)
 
 
+def test_labels_and_undos_made_offline_outlive_the_page(page, field, console):
+    first, second, third = field.ids
+    stages = [stage["name"] for stage in field.call("GET", "/stages").json()["stages"]]
+    field.call("POST", "/labels", {"labels": [{"cell": first, "stage": stages[2]}]})
+    field.open(f"{field.image}?cell={first}")
+    expect_said(page, "Cell 1")
+    page.route("**/labels*", lambda route: route.abort())
+    press(page, "1", "Backspace", ".", "2", ".", "2", "Backspace")
+    expect(page.locator("#offline")).to_contain_text("not saved yet (5)")
+    expect(page.locator(".marks text")).to_have_text(["3✓", "2✓", ""])
+    other = page.context.new_page()
+    page.close()
+    other.goto(f"{field.url}/cells")
+    field.page = other
+    wait_until(
+        other, lambda: not other.evaluate("Object.keys(localStorage).join()").count("unsaved")
+    )
+    assert field.labels() == {first: stages[2], second: stages[1]}
+    assert field.call("GET", f"/cells/{third}/history").json()["entries"][-1]["action"] == "clear"
+    console.clear()
+
+
 def test_a_label_that_was_not_saved_is_not_shown_as_one(page, field, console):
     field.open(f"{field.image}?cell={field.ids[0]}")
     expect_said(page, "Cell 1")
-    page.route("**/labels", lambda route: route.abort())
+    page.route("**/labels", lambda route: route.fulfill(status=422, json={"detail": "No."}))
     press(page, "1")
     expect(page.get_by_role("alert")).to_contain_text("not saved")
     expect(page.locator("path.cell.human")).to_have_count(0)

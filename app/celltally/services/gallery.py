@@ -47,6 +47,11 @@ class Filter:
             return None
         return 0.0 if low is None else low, 1.0 if high is None else high
 
+    @property
+    def tells(self) -> bool:
+        """Whether a cell's being found gives an opinion of it away."""
+        return bool(self.stage or self.source or self.confidence or self.called_positive)
+
     def check(self) -> None:
         if self.source and self.source not in SOURCES:
             raise InputError(f"A source is one of: {', '.join(SOURCES)}.")

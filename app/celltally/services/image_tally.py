@@ -1,5 +1,6 @@
 """How many cells of each stage one image has, with a few of each to look at."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,13 @@ class Share:
     examples: list[Cell]
 
 
-def tally(session: Session, folder: DataFolder, project: Project, image: Image) -> list[Share]:
-    """The stages that occur, in their order, and last the cells that have none."""
+def tally(
+    session: Session, folder: DataFolder, project: Project, image: Image, blind: Collection[int]
+) -> list[Share]:
+    """The stages that occur, in their order, and last the cells that have none.
+
+    No cell in `blind` is an example.
+    """
     listed = stages.list_stages(session, project)
     ids = CellReader(session, folder, project).stage_ids(image)
     known = np.isin(ids, [stage.id for stage in listed])
@@ -33,5 +39,5 @@ def tally(session: Session, folder: DataFolder, project: Project, image: Image) 
             spread = positions[:: len(positions) // EXAMPLES or 1][:EXAMPLES].tolist()
             cells = select(Cell).where(Cell.image_id == image.id, Cell.position.in_(spread))
             examples = session.scalars(cells.order_by(Cell.position))
-            shares.append(Share(stage, len(positions), list(examples)))
+            shares.append(Share(stage, len(positions), [c for c in examples if c.id not in blind]))
     return shares

@@ -2,10 +2,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from celltally.services import images, polygons
+from celltally.services import blinding, images, labels, polygons
 from celltally.services.cells import CellReader
-from celltally.web.access import LARGEST_ID, AsViewer, Reader, RowId, Site
+from celltally.web.access import LARGEST_ID, AsViewer, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import Answer
+from celltally.web.api.labelling import GivenLabel
 
 router = APIRouter()
 
@@ -48,6 +49,7 @@ class OutlinedCell(CellAnswer):
 
 class PolygonList(Answer):
     cells: list[OutlinedCell]
+    answers: list[GivenLabel]  # the caller's own
 
 
 @router.get("/images")
@@ -76,9 +78,15 @@ def list_cells(
 
 
 @router.get("/images/{image_id}/polygons")
-def list_polygons(image_id: RowId, project: AsViewer, session: Reader, site: Site) -> PolygonList:
+def list_polygons(
+    image_id: RowId, project: AsViewer, session: Reader, site: Site, user: SignedIn
+) -> PolygonList:
     """The cells with outlines for drawing: rings of `x, y, x, y, ...`, between the pixels.
-    `nucleus` is empty where there is none, or where it fills the cell."""
+    `nucleus` is empty where there is none, or where it fills the cell. A cell that you hold as
+    an audit or a second opinion has the source `hidden`, and no stage."""
     image = images.get_image(session, project, image_id)
-    cells = polygons.outlined_cells(session, site.folder, project, image)
-    return PolygonList.model_validate({"cells": list(cells)})
+    blind = blinding.held_blind(session, project, user)
+    cells = list(polygons.outlined_cells(session, site.folder, project, image, blind))
+    own = labels.answers_of(session, user, [cell["id"] for cell in cells])
+    answers = [GivenLabel(cell=cell, stage=stage) for cell, stage in own.items()]
+    return PolygonList.model_validate({"cells": cells, "answers": answers})

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project, Sample, User, Vote
-from celltally.services import images, samples, stages
+from celltally.services import blinding, images, labels, samples, stages
 from celltally.services.gallery import Filter, Gallery
 from celltally.web.access import AsViewer, Site
 from celltally.web.pages.paging import page_of
@@ -25,6 +25,9 @@ def show_cells(
 ) -> Response:
     gallery = Gallery(visit.session, site.folder, project, wanted)
     shown = page_of(gallery.total, page, CELLS_PER_PAGE)
+    found = gallery.cells(shown.items.start, CELLS_PER_PAGE)
+    blind = blinding.held_blind(visit.session, project, visit.user)
+    cells = [blinding.veiled(c, blind) for c in found if not (wanted.tells and c.id in blind)]
     given = asdict(wanted).items()
     return visit.render(
         "gallery",
@@ -32,7 +35,9 @@ def show_cells(
         wanted={key: v for key, v in given if v not in (None, "") and v is not False},
         gallery=gallery,
         page=shown,
-        cells=gallery.cells(shown.items.start, CELLS_PER_PAGE),
+        cells=cells,
+        withheld=len(found) - len(cells),
+        answers=labels.answers_of(visit.session, visit.user, [cell.id for cell in cells]),
         stages={stage.name: stage for stage in stages.list_stages(visit.session, project)},
         choices=_choices(visit.session, project),
     )

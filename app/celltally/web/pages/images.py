@@ -9,6 +9,7 @@ from fastapi import APIRouter, Form, Response
 from celltally.db.tables import Stage
 from celltally.imaging.quality import FLAGS
 from celltally.services import (
+    blinding,
     deleted_images,
     image_tally,
     images,
@@ -95,6 +96,7 @@ def show_image(
 ) -> Response:
     image = images.get_image(session, project, image_id)
     listed = stages.list_stages(session, project)
+    blind = blinding.held_blind(session, project, visit.user)
     return visit.render(
         "image",
         project,
@@ -102,7 +104,7 @@ def show_image(
         neighbours=images.neighbours(session, project, image),
         stages=listed,
         marks=_marks(listed),
-        shares=image_tally.tally(session, site.folder, project, image),
+        shares=image_tally.tally(session, site.folder, project, image, blind),
         flags=quality.flags(session, project).get(image.id, []),
         reason=quality.exclusions(session, project).get(image.id),
         labels_to_review=reviews.count_open(session, project),
