@@ -79,6 +79,7 @@ class Fitted:
 class Trained:
     key: str
     fitted: Fitted
+    labels: int
     report: dict[str, Any]
 
 
@@ -86,12 +87,7 @@ def train(
     folder: DataFolder, lesson: Lesson, queue_length: int
 ) -> tuple[Trained | None, list[Picks]]:
     """Until two stages have labels there is no model, and the picks are simply varied."""
-    catalogue, columns = (
-        lesson.catalogue,
-        lesson.catalogue.learning_columns(folder, lesson.pretrained),
-    )
-    sample = _draw(lesson, QUEUE_SAMPLE, lesson.labelled, purpose=0)
-    features = catalogue.features(folder, sample, columns)
+    catalogue, (columns, sample, features) = lesson.catalogue, _sample(folder, lesson, QUEUE_SAMPLE)
     unlabelled, open_ = features[:TRAINING_SAMPLE], ~np.isin(sample, lesson.answered)
     sample, features = sample[open_], features[open_]
     if not lesson.teaches:
@@ -112,7 +108,8 @@ def train(
     cell_ids = np.append(inherited, lesson.cell_ids)
     held_out = HeldOut(classifier.classes_, cell_ids, training.stages.astype(np.int64), *opinions)
     key = save_model(folder, training, held_out, bins)
-    trained = Trained(key, _seal(training, classifier, bins), _report(classifier, training, cells))
+    fitted, report = _seal(training, classifier, bins), _report(classifier, training, cells)
+    trained = Trained(key, fitted, len(training.stages), report)
     return trained, [doubtful, _audits(folder, lesson, classifier, training)]
 
 
@@ -123,11 +120,8 @@ def load_learners() -> None:
 
 def training_set(folder: DataFolder, lesson: Lesson) -> TrainingSet:
     """The one that `train` would fit on."""
-    columns = lesson.catalogue.learning_columns(folder, lesson.pretrained)
-    sample = _draw(lesson, QUEUE_SAMPLE, lesson.labelled, purpose=0)[:TRAINING_SAMPLE]
-    return _training_set(
-        folder, lesson, columns, lesson.catalogue.features(folder, sample, columns)
-    )
+    columns, _, unlabelled = _sample(folder, lesson, TRAINING_SAMPLE)
+    return _training_set(folder, lesson, columns, unlabelled)
 
 
 def refit(folder: DataFolder, key: str, learner: str) -> Fitted:
@@ -163,6 +157,15 @@ def _candidates(classifier: Classifier, features: NDArray[np.float32], images: I
         return Candidates(features, nothing, nothing, images)
     judged = classifier.judge(features)
     return Candidates(features, judged.probabilities.astype(np.float32), judged.scores, images)
+
+
+def _sample(
+    folder: DataFolder, lesson: Lesson, size: int
+) -> tuple[tuple[str, ...], Ints, NDArray[np.float32]]:
+    """The columns, the first so many of one draw of unlabelled cells, and their features."""
+    columns = lesson.catalogue.learning_columns(folder, lesson.pretrained)
+    drawn = _draw(lesson, QUEUE_SAMPLE, lesson.labelled, purpose=0)[:size]
+    return columns, drawn, lesson.catalogue.features(folder, drawn, columns)
 
 
 def _draw(lesson: Lesson, size: int, without: Ints, purpose: int) -> Ints:
@@ -209,8 +212,7 @@ def _audits(
     """Each records the confidence that it has before any discount."""
     drawn = _draw(lesson, AUDIT_DRAWS, lesson.answered, purpose=1)
     features = lesson.catalogue.features(folder, drawn, training.names)
-    discount = 1 if lesson.learner == "paper" else training.discount
-    probabilities = np.minimum(predict(classifier, features) / np.float32(discount), 1)
+    probabilities = np.minimum(predict(classifier, features) / np.float32(classifier.discount), 1)
     population = lesson.catalogue.cell_count - len(np.unique(lesson.answered))
     return _picks(classifier, drawn, ["audit"] * len(drawn), probabilities, 1 / max(population, 1))
 
@@ -231,7 +233,6 @@ def _report(classifier: Classifier, training: TrainingSet, cells: Candidates) ->
     below = np.searchsorted(confidence, np.arange(101, dtype=np.float32) / 100, side="right")
     return {
         "views": [asdict(view) for view in classifier.views],
-        "labels": len(training.stages),
         "inherited": int(np.count_nonzero(training.images < 0)),
         "discount": training.discount,
         "tree": training.tree.pairs,

@@ -50,7 +50,7 @@ class CalibratedLearner:
     def __init__(self, training: TrainingSet, views: Callable[[Layout], dict[str, View]]) -> None:
         plain = [name for name in training.names if not name.startswith(PRETRAINED)]
         self._count, self._described = training.measured, slice(len(plain), None)
-        self._discount = training.discount
+        self.discount = training.discount
         self._fit_scales(training)
         features = self._prepare(training.features)
         chosen = views(Layout(self._count, self._prepare(training.unlabelled), training.seed))
@@ -114,7 +114,7 @@ class CalibratedLearner:
     def _earned(self, probabilities: Floats, opinions: Floats, picked: Any) -> Floats:
         lacking, complete = (each.confidence(probabilities, picked) for each in self._calibrations)
         confidence = np.where(np.isnan(opinions[-1, :, 0]), lacking, complete)
-        return with_confidence(probabilities, confidence * self._discount)
+        return with_confidence(probabilities, confidence * self.discount)
 
 
 def _combiner(views: Sequence[View], training: TrainingSet) -> BayesCombiner:

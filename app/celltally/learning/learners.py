@@ -81,6 +81,10 @@ class Classifier(Protocol):
         """The same before calibration."""
 
     @property
+    def discount(self) -> float:
+        """The factor that it applies to every confidence."""
+
+    @property
     def views(self) -> list[ViewScore]: ...
 
     def predict_proba(self, X: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -33,6 +33,7 @@ class LevelledClassifier:
         tree, fine = training.tree, training.fine
         self._inner = fit_learner(learner, training.select(fine))
         self.classes_, self.views = self._inner.classes_, self._inner.views
+        self.discount = self._inner.discount
         self._positive = tree.within(self.classes_, training.positive)
         self._levels = [_Level(learner, training, self.classes_, d) for d in range(LEVELS - 1)]
         earned, scores = _held_out(self._inner, training, fine)

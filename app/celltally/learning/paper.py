@@ -33,6 +33,8 @@ def paper_combiner(names: Sequence[str]) -> BayesCombiner:
 class PaperLearner:
     """Fits on the labels, then again with the cells above `accept` under their predicted stage."""
 
+    discount = 1.0  # the paper has no audits
+
     def __init__(self, training: TrainingSet) -> None:
         self.combiner = _fit(training.names, training.features, training.stages)
         self.classes_ = self.combiner.classes_

@@ -60,12 +60,7 @@ def run_training(run: Run) -> None:
         elif not present.issuperset(trained.fitted.stage_ids):  # one was removed meanwhile
             return run.finish(session, jobs.enqueue(session, project, "train"))
         else:
-            facts = (
-                lesson.learner,
-                trained.key,
-                trained.report["labels"],
-                trained.fitted.stage_ids,
-            )
+            facts = lesson.learner, trained.key, trained.labels, trained.fitted.stage_ids
             models.add_model(session, project, *facts, trained.report)
             _last_fitted.clear()
             _last_fitted[trained.key] = trained.fitted
