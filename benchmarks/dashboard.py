@@ -8,10 +8,10 @@ from html import unescape
 import numpy as np
 from sqlalchemy import select
 
-from benchmarks.generated import label, label_at_random, project
 from celltally.db.tables import Sample
 from celltally.formats.wells import position
 from tests.lab import Lab
+from tests.trials.generated import label, label_at_random, project
 
 PAGES = ("counts", "counts?by=well", "counts?by=image", "counts?precision=1", "cells?stage=stage 3")
 RUNS = 9

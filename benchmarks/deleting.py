@@ -11,11 +11,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from benchmarks.generated import STAGES, store_field
 from celltally.services.installation import open_installation
 from celltally.settings import Settings
 from celltally.worker import purging
 from tests.lab import Lab
+from tests.trials.generated import STAGES, store_field
 
 FIELDS, CELLS_PER_FIELD, LABELS = 500, 2_000, 5_000
 T = TypeVar("T")

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.dashboard import lay_out, timed
-from benchmarks.generated import label_at_random, project
 from celltally.services.installation import open_installation
 from celltally.settings import Settings
 from tests.lab import Lab
+from tests.trials.generated import label_at_random, project
 
 PAGES = (
     *("like=123456", "like=123456&source=uncertain", "new=true", "page=20000", "labeller=admin"),

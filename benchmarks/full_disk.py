@@ -18,14 +18,14 @@ from urllib.parse import urljoin
 
 import httpx2
 
-from benchmarks.children import Child
-from benchmarks.kills import PATIENCE_SECONDS, Work, compare, undisturbed_run
 from celltally.db.trouble import FULL
 from celltally.services.checking import faults
 from celltally.services.installation import open_installation
 from celltally.services.jobs import OPEN
 from tests.databases import settings_for
 from tests.lab import API, Lab
+from tests.trials.children import Child
+from tests.trials.kills import PATIENCE_SECONDS, Work, compare, undisturbed_run
 
 LARGEST_DISK = 2**28
 BLOCK = 4096

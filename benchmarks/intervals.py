@@ -2,13 +2,16 @@
 
 import sys
 import warnings
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.stats import ttest_rel
 from threadpoolctl import threadpool_limits
 
-from benchmarks.experiments import (
+from celltally.services.comparisons import comparisons
+from celltally.services.replicates import Treatment
+from celltally.statistics.shares import imaged_shares
+from tests.trials.experiments import (
     CELLS,
     READING,
     REPLICATES,
@@ -19,11 +22,8 @@ from benchmarks.experiments import (
     Experiment,
     simulate,
 )
-from celltally.services.comparisons import comparisons
-from celltally.services.replicates import Treatment
-from celltally.statistics.shares import Shares, Tallies, averages, imaged_shares, over_replicates
+from tests.trials.intervals import GOOD, POOR, coverage, replicates_of
 
-GOOD, POOR = 2.6, 1.1
 EFFECTS = (0.5, 1.0)
 DESIGNS = {
     "Good classifier": Design(GOOD),
@@ -32,36 +32,6 @@ DESIGNS = {
     "Good, chosen labels and no audits": Design(GOOD, labels=200, audited=False),
     "Poor, chosen labels and no audits": Design(POOR, labels=200, audited=False),
 }
-
-
-def replicates_of(wells: Shares) -> list[Shares]:
-    """For each treatment."""
-    places = np.arange(len(wells.fraction)).reshape(TREATMENTS, REPLICATES, WELLS)
-    return [averages(wells, own) for own in places]
-
-
-def levels(experiment: Experiment) -> list[tuple[Shares, np.ndarray]]:
-    """The estimate and the truth, for the project, the treatments and the wells."""
-    pooled = Tallies(*(part.sum(axis=0, keepdims=True) for part in astuple(experiment.tallies)))
-    project, wells = (
-        imaged_shares(experiment.evidence, t, READING) for t in (pooled, experiment.tallies)
-    )
-    cells = np.full(REPLICATES, WELLS * CELLS)
-    means = [astuple(over_replicates(own, cells)) for own in replicates_of(wells)]
-    treatments = Shares(*map(np.stack, zip(*means, strict=True)))
-    truth = experiment.true_counts / CELLS
-    return [(project, truth.mean(axis=0)), (treatments, experiment.true_means), (wells, truth)]
-
-
-def coverage(design: Design, seeds: range) -> tuple[np.ndarray, np.ndarray, float]:
-    """The share of intervals that hold and their mean width, by level and stage; the accuracy."""
-    held, widths, accuracies = [], [], []
-    for experiment in (simulate(design, seed) for seed in seeds):
-        pairs = levels(experiment)
-        held.append([((s.low <= truth) & (truth <= s.high)).mean(axis=0) for s, truth in pairs])
-        widths.append([(s.high - s.low).mean(axis=0) for s, _ in pairs])
-        accuracies.append(experiment.accuracy)
-    return np.mean(held, axis=0), np.mean(widths, axis=0), float(np.mean(accuracies))
 
 
 def significant(experiment: Experiment) -> list[np.ndarray]:

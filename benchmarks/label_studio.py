@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.crowd import Client, Tally, label_together
-from benchmarks.generated import STAGES
+from tests.trials.generated import STAGES
 
 NO_CALLING_HOME = {
     "COLLECT_ANALYTICS": "false",

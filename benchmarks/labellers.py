@@ -24,13 +24,13 @@ from sqlalchemy import update
 
 from benchmarks import label_studio
 from benchmarks.crowd import Client, Tally, label_together
-from benchmarks.generated import STAGES, generate
 from celltally.db.tables import Project
 from celltally.services.installation import move_to_postgres, open_installation
 from celltally.settings import Settings
 from tests import databases
 from tests.browser.launching import celltally
 from tests.lab import API, Lab, fields
+from tests.trials.generated import STAGES, generate
 
 CELLS_PER_FIELD = 5_000
 FIRST_LABELS = 200

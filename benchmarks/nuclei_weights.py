@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.nuclei import load, noisy, recipes_for, speckled
 from celltally.imaging.segmentation.basins import merge
 from celltally.imaging.segmentation.fluorescent import cues, nuclei
 from celltally.imaging.segmentation.fluorescent.light import light_of
+from tests.trials.nuclei import load, noisy, recipes_for, speckled
 
 REAL_IOU = 0.35  # an object with this much in common with a true nucleus is not debris
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks import labelled_cells, translocation
-from benchmarks.labelled_cells import LabelledCells
-from benchmarks.paper_features import seven_features
 from celltally.learning.paper import paper_combiner
 from celltally.learning.thresholds import Thresholds
+from tests.trials import labelled_cells, translocation
+from tests.trials.labelled_cells import LabelledCells
+from tests.trials.paper_features import seven_features
 
 LABELLED, UNLABELLED, RUNS, SHOWN_RUNS = 35, 100, 20, 5
 

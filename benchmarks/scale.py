@@ -25,7 +25,6 @@ import tifffile
 from numpy.typing import NDArray
 from sqlalchemy import select, update
 
-from benchmarks.generated import STAGES, draw_fields, label_at_random, store_field
 from celltally.db.tables import Job, Project, Sample, Vote
 from celltally.imaging.simulation import simulated_plate
 from celltally.services import jobs
@@ -34,6 +33,7 @@ from celltally.settings import Settings
 from celltally.worker import purging
 from tests.browser import launching
 from tests.lab import API, Lab
+from tests.trials.generated import STAGES, draw_fields, label_at_random, store_field
 
 SIZES = (100_000, 1_000_000, 10_000_000)
 CELLS_PER_FIELD = 5_000

@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import select
 
-from benchmarks.labelled_cells import read_rows
 from celltally.db.tables import Image
 from celltally.formats.labels.points import Point
 from celltally.services import points
 from celltally.services.installation import open_installation
 from celltally.settings import Settings
 from tests.lab import Lab
+from tests.trials.labelled_cells import read_rows
 
 SETS = ("granulocytes", "cell-cycle", "red-cells", "pap-smear")
 

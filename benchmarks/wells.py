@@ -14,7 +14,6 @@ from scipy.stats import binom
 from threadpoolctl import threadpool_limits
 
 from benchmarks import analyst
-from benchmarks.experiments import tally
 from benchmarks.labeller import label_in_batches
 from benchmarks.learning import prepare
 from benchmarks.sets import SETS, Truth, copy_of, truth_of
@@ -23,6 +22,7 @@ from celltally.services.census import census
 from celltally.statistics.proportions import Proportion
 from celltally.statistics.shares import Tallies, imaged_shares
 from tests.lab import Lab
+from tests.trials.experiments import tally
 
 SEEDS, WELLS, CELLS = 3, 60, 300
 BUDGETS = (35, 60, *range(100, 401, 50))

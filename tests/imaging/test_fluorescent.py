@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from skimage.measure import label
 
-from benchmarks.nuclei import DEFAULTS, matches, outline_all, recipes_for
 from celltally.errors import InputError
 from celltally.imaging.segmentation import tiles
 from celltally.imaging.segmentation.choices import Choices
 from celltally.imaging.segmentation.recipes import calibrate, find_nuclei, grow_cells, segment
 from celltally.imaging.segmentation.survey import survey
 from celltally.imaging.simulation import simulated_plate
+from tests.trials.nuclei import DEFAULTS, matches, outline_all, recipes_for
 
 GRID = [(x, y) for x in range(40, 300, 55) for y in range(40, 300, 55)]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from benchmarks.nuclei import DEFAULTS, SPOILERS, central_cells, f1, load, outline_all, score
 from celltally.imaging.segmentation.recipes import calibrate
+from tests.trials.nuclei import DEFAULTS, SPOILERS, central_cells, f1, load, outline_all, score
 
 
 @pytest.fixture(scope="module")

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks import smears
-from benchmarks.labelled_cells import read_pixels
-from benchmarks.smear_simulation import Look, section, smear, through_eyepiece
 from celltally.imaging.segmentation.survey import survey
+from tests.trials import smears
+from tests.trials.labelled_cells import read_pixels
+from tests.trials.smear_simulation import Look, section, smear, through_eyepiece
 
 EXPOSURES = {
     "as it is": lambda pixels: pixels,

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from benchmarks import smears
-from benchmarks.smear_simulation import (
+from celltally.imaging.segmentation import recipes, stained, tiles
+from celltally.imaging.segmentation.choices import Choices
+from tests.trials import smears
+from tests.trials.smear_simulation import (
     SHAPES,
     Look,
     Slide,
@@ -18,9 +20,7 @@ from benchmarks.smear_simulation import (
     smear,
     through_eyepiece,
 )
-from benchmarks.smears import iou, outline_all, rescaled
-from celltally.imaging.segmentation import recipes, stained, tiles
-from celltally.imaging.segmentation.choices import Choices
+from tests.trials.smears import iou, outline_all, rescaled
 
 MIDDLE = np.array([60.0, 60.0])
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.translocation import positive_shares
 from celltally.errors import InputError
 from celltally.learning.learners import LEARNERS, TrainingSet, fit_learner
+from tests.trials.translocation import positive_shares
 
 NAMES = ("shape.cell.roundness", "intensity.cell.c1.mean", "intensity.nucleus.c2.sd")
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.dose_curves import DOSES, coverage
 from celltally.statistics.dose_response import Curve, NoCurveError, fit_curve
+from tests.trials.dose_curves import DOSES, coverage
 
 
 def fit(shares, doses=DOSES, replicates=0, variance=0.0, shared=0.0):

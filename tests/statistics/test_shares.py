@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from benchmarks.experiments import Design
-from benchmarks.intervals import GOOD, POOR, coverage
 from celltally.statistics.evidence import AUDITED, CHOSEN, QUEUED, Evidence
 from celltally.statistics.shares import Reading, Shares, Tallies, imaged_shares, over_replicates
+from tests.trials.experiments import Design
+from tests.trials.intervals import GOOD, POOR, coverage
 
 TWO = Reading(np.eye(2), np.ones((2, 2)), np.arange(2))
 

@@ -1,4 +1,4 @@
-from benchmarks.kills import TARGETS, trial
+from tests.trials.kills import TARGETS, trial
 
 
 def test_a_kill_in_each_phase_loses_and_changes_nothing(tmp_path):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select
 
-from benchmarks.generated import generate, label_at_random
 from celltally.db.tables import ScoreFile
 from celltally.worker import learning
+from tests.trials.generated import generate, label_at_random
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from benchmarks.generated import STAGES, generate
 from celltally.db.tables import Project
 from celltally.services import accounts, audits, merging, stages
 from celltally.services.census import census
 from celltally.statistics.evidence import AUDITED
 from tests.lab import open_lab
+from tests.trials.generated import STAGES, generate
 
 PARENTS = dict(
     zip(STAGES, [None, "normal", "normal", "abnormal", "high", "high", "high"], strict=True)

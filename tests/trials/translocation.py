@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.labelled_cells import read_pixels, read_rows, row_at
-from benchmarks.paper_features import seven_features
 from celltally.imaging.features import Measurements, measure
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.paper_segmentation import estimate_thresholds, segment
 from celltally.learning.learners import TrainingSet
 from celltally.learning.paper import PaperLearner
 from celltally.learning.thresholds import Thresholds
+from tests.trials.labelled_cells import read_pixels, read_rows, row_at
+from tests.trials.paper_features import seven_features
 
 Fields = dict[str, tuple[Measurements, Outlines]]
 
