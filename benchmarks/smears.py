@@ -20,7 +20,7 @@ from tests.trials.smears import (
     red_cells,
 )
 
-CROWDED: dict[str, Any] = {"cover": 0.5, "closest": 0.8}
+CROWDED = {"cover": 0.5, "closest": 0.8}
 SLIDES = {
     "Smear, 5% covered": (smear, Look(cover=0.05)),
     "Smear, 30%": (smear, Look()),
