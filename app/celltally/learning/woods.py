@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.compiling import compiled
+
 Matrix = NDArray[np.float32]
 Nodes = NDArray[np.uint32]
 WORTH_COMPILING = 2_000  # rows. Loading Numba takes half a second
@@ -68,10 +70,7 @@ class Wood(NamedTuple):
 
 @cache
 def _compiled() -> Callable[..., None]:
-    import numba
-
-    loop: Callable[..., None] = numba.jit(cache=True, nogil=True)(_add_votes)
-    return loop
+    return compiled()(_add_votes)
 
 
 def _add_votes(

@@ -1,13 +1,12 @@
-"""Loops that NumPy cannot express are compiled, on first use, and cached on disk."""
+"""How the loops that measure cells are compiled, on first use."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 from numpy.typing import NDArray
 
+from celltally.compiling import Loop, compiled
+
 Array = NDArray[Any]
-Loop = TypeVar("Loop", bound=Callable[..., Any])
 SPARE: dict[str, Any] = {"no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": False}
 
 
@@ -18,4 +17,4 @@ def kernel(loop: Loop) -> Loop:
     no reference counting, and call no other kernel, which would be optimised twice. Nor do they
     call `min` or `max`, which Numba compiles as functions of their own.
     """
-    return cast(Loop, numba.jit(cache=True, nogil=True, error_model="numpy", **SPARE)(loop))
+    return compiled(error_model="numpy", **SPARE)(loop)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from celltally.compiling import compiled
 from celltally.imaging.segmentation.planes import Plane
 
 Labels = NDArray[np.int32]
@@ -94,7 +94,7 @@ def _distinct(pairs: NDArray[Any], borders: Table) -> tuple[NDArray[Any], Table]
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1), summed
 
 
-@njit("i8(f4[:, ::1], i4[:, ::1])", cache=True, nogil=True)
+@compiled("i8(f4[:, ::1], i4[:, ::1])")
 def _climb(height: Plane, labels: Labels) -> int:
     rows, columns = height.shape
     count = 0
@@ -125,11 +125,7 @@ def _climb(height: Plane, labels: Labels) -> int:
     return count
 
 
-@njit(
-    "i8(i4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8[:, ::1], i4[:, ::1])",
-    cache=True,
-    nogil=True,
-)
+@compiled("i8(i4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f8[:, ::1], i4[:, ::1])")
 def _tally(
     labels: Labels, height: Plane, light: Plane, weight: Plane, table: Table, contacts: Labels
 ) -> int:
