@@ -4,10 +4,17 @@ from alembic.migration import MigrationContext
 from sqlalchemy import BigInteger, Boolean, Double, String, select, text
 from sqlalchemy.exc import DBAPIError
 
+from celltally.db import sqlite
 from celltally.db.bulk import sent_rows
 from celltally.db.migrate import migrate
 from celltally.db.tables import Base, Project
-from celltally.errors import ConflictError
+from celltally.errors import ConflictError, InputError
+
+
+def test_an_old_sqlite_is_named_before_any_file_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(InputError, match=r"needs SQLite 3\.35"):
+        sqlite.engines(tmp_path / "celltally.sqlite")
 
 
 def test_the_migrations_make_the_tables(empty_lab):

@@ -6,11 +6,18 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
+from celltally.errors import InputError
+
 READERS = 200  # each holds three open files
 
 
 def engines(file: Path) -> tuple[Engine, Engine]:
     """For reading, and for writing."""
+    if sqlite3.sqlite_version_info < (3, 35):  # which brought RETURNING; RHEL 9 has 3.34
+        raise InputError(
+            f"celltally needs SQLite 3.35 or newer, and this Python has {sqlite3.sqlite_version}. "
+            "Use a Python from uv or conda-forge, which bring their own."
+        )
     reader = _engine(file, 20, "PRAGMA query_only = ON")
     writer = _engine(file, 1, "PRAGMA journal_mode = WAL")
 

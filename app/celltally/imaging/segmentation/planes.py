@@ -43,6 +43,13 @@ def enlarged(
     return cv2.resize(small, None, fx=factor, fy=factor, interpolation=how)[: shape[0], : shape[1]]
 
 
+def enlarged_labels(labels: NDArray[np.int32], factor: int, inside: NDArray[Any]) -> NDArray[Any]:
+    """Numbers for the pixels of `inside`, a large mask that may reach a little past the labels."""
+    beside = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(np.int32)
+    wider = np.where(labels > 0, labels, beside)
+    return np.asarray(enlarged(wider, factor, inside.shape, cv2.INTER_NEAREST) * inside)
+
+
 def ground(plane: Plane, span: float) -> Plane:
     """The dark ground under bright things that are less than `span` pixels wide (an opening)."""
     factor = max(1, round(span / GROUND_STEPS))

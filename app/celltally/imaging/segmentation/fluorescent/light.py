@@ -14,6 +14,7 @@ from celltally.imaging.segmentation.planes import (
     blurred,
     despeckled,
     enlarged,
+    enlarged_labels,
     ground,
     pixel_noise,
     shrunk,
@@ -65,9 +66,7 @@ def at_image_scale(labels: Labels, zoom: float, shape: tuple[int, ...]) -> Label
         return np.ascontiguousarray(labels[:: int(zoom), :: int(zoom)])
     factor = round(1 / zoom)
     inside = enlarged(blurred((labels > 0).astype(np.float32), 0.6), factor, shape) > 0.5
-    beside = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(np.int32)
-    wider = np.where(labels > 0, labels, beside)
-    return np.asarray(enlarged(wider, factor, shape, cv2.INTER_NEAREST) * inside)
+    return enlarged_labels(labels, factor, inside)
 
 
 def _zoomed(plane: Plane, diameter: float) -> tuple[Plane, float]:

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
 
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation import tiles
 from celltally.imaging.segmentation.aperture import aperture_of
 from celltally.imaging.segmentation.choices import Choices
-from celltally.imaging.segmentation.planes import busiest_windows, enlarged, shrunk
+from celltally.imaging.segmentation.planes import busiest_windows, enlarged, enlarged_labels, shrunk
 from celltally.imaging.segmentation.stained import counterstain, cytology, smears
 from celltally.imaging.segmentation.stained.clumps import typical_diameter
 from celltally.imaging.segmentation.stained.density import Array, Labels
@@ -105,9 +104,4 @@ def _shrunk(planes: Array, factor: int) -> Array:
 def _enlarged(labels: Labels, factor: int, shape: tuple[int, ...]) -> Labels:
     """Without the steps of the blocks, which would pass for a rough outline."""
     inside = enlarged((labels > 0).view(np.uint8) * 255, factor, shape) > 127
-    spread = np.where(
-        labels > 0,
-        labels,
-        cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(np.int32),
-    )
-    return np.asarray(enlarged(spread, factor, shape, cv2.INTER_NEAREST) * inside)
+    return enlarged_labels(labels, factor, inside)
