@@ -42,7 +42,11 @@ class Visitor:
         else:
             self.costs[name].append(self.stopwatch.last)
         is_json = response.headers.get("content-type") == "application/json"
-        return response.json() if is_json and response.content else None
+        return (
+            response.json()
+            if is_json and response.headers.get("content-length", "0") != "0"
+            else None
+        )
 
     def link(self, kind: credentials.Kind) -> str:
         with self.lab.site.database.write() as session:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from celltally.db.tables import Project, Stage
 from celltally.services import replicates, samples
 from celltally.services.census import LEFT_OUT, Census, census
 from celltally.services.replicates import Treatment
+from celltally.statistics.evidence import Floats
 from celltally.statistics.shares import Shares, over_replicates
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
@@ -21,7 +23,7 @@ By = Literal["project", "image", "well", "treatment"]
 GROUPS_AT_ONCE = 2_000
 
 
-@dataclass(frozen=True)
+@dataclass  # a frozen one takes several times as long to make
 class CountRow:
     group: str
     stage: str
@@ -43,6 +45,33 @@ class CountRow:
 
 
 @dataclass(frozen=True)
+class GroupRows:
+    """A row for each stage, made when it is asked for: a heatmap wants one stage of every well."""
+
+    group: str
+    stages: Sequence[str]
+    total: int
+    numbers: Ints  # by stage: the count, its four sources, with sub-stages, and sure
+    estimates: Floats  # by stage: the share and its interval
+    whole: tuple[int, int | None, str | None, int | None]  # the last fields of each row
+
+    def __getitem__(self, column: int) -> CountRow:
+        own = self.numbers[column].tolist(), self.estimates[column].tolist()
+        return self._row(self.stages[column], *own)
+
+    def __iter__(self) -> Iterator[CountRow]:
+        return map(self._row, self.stages, self.numbers.tolist(), self.estimates.tolist())
+
+    def _row(self, stage: str, numbers: list[int], estimate: list[float]) -> CountRow:
+        (count, human, auto, provisional, uncertain, with_substages, sure) = numbers
+        share, low, high = estimate
+        return CountRow(
+            self.group, stage, count, self.total, None if math.isnan(share) else share, low, high,
+            human, auto, provisional, uncertain, with_substages, sure, *self.whole,
+        )  # fmt: skip
+
+
+@dataclass(frozen=True)
 class Counts:
     census: Census
     groups: Sequence[str]
@@ -57,26 +86,24 @@ class Counts:
 
     def rows(self, groups: slice = slice(None)) -> Iterator[CountRow]:
         """A row for every stage of each of these groups, zeros included."""
+        return chain.from_iterable(self.by_group(groups))
+
+    def by_group(self, groups: slice = slice(None)) -> Iterator[GroupRows]:
         first, last, _ = groups.indices(len(self.groups))
         for start in range(first, last, GROUPS_AT_ONCE):
-            yield from self._rows(start, min(last - start, GROUPS_AT_ONCE))
+            yield from self._groups(start, min(last - start, GROUPS_AT_ONCE))
 
-    def _rows(self, start: int, size: int) -> Iterator[CountRow]:
+    def _groups(self, start: int, size: int) -> Iterator[GroupRows]:
         table, reading = self.census.table(self.group_of - start, size), self.census.reading
         counts, shares = table[:, :-1].sum(axis=2), self._shares(start, size)
         unclassified = table[:, -1, NO_MODEL]
         totals = counts @ np.array([not stage.built_in for stage in self.stages]) + unclassified
         sure = self.census.sure.by_group(self.group_of - start, size, len(self.stages) + 1)
         called = self.census.called and self.census.called.by_group(self.group_of - start, size, 1)
-        arrays = (
-            counts,
-            shares.fraction,
-            shares.low,
-            shares.high,
-            table[:, :-1],
-            counts @ reading.above,
-            sure[:, :-1] @ reading.above,
-        )
+        above = counts @ reading.above, sure[:, :-1] @ reading.above
+        numbers = np.dstack([counts, table[:, :-1, :NO_MODEL], *above])
+        estimates = np.dstack([shares.fraction, shares.low, shares.high])
+        names = [stage.name for stage in self.stages]
         for g, total, left in zip(range(size), totals.tolist(), unclassified.tolist(), strict=True):
             treatment = self.treatments.get(start + g)
             whole = (
@@ -85,15 +112,7 @@ class Counts:
                 self.excluded.get(start + g),
                 None if called is None else int(called[g, 0]),
             )
-            for stage, count, share, low, high, sources, with_substages, sure_of in zip(
-                self.stages, *(array[g].tolist() for array in arrays), strict=True
-            ):
-                fraction = None if math.isnan(share) else share
-                human, auto, provisional, uncertain = sources[:NO_MODEL]
-                yield CountRow(
-                    self.groups[start + g], stage.name, count, total, fraction, low, high,
-                    human, auto, provisional, uncertain, with_substages, sure_of, *whole,
-                )  # fmt: skip
+            yield GroupRows(self.groups[start + g], names, total, numbers[g], estimates[g], whole)
 
     def _shares(self, start: int, size: int) -> Shares:
         shares = self.census.shares(self.group_of - start, size)

@@ -84,11 +84,11 @@ def content(results: Results, export: Export) -> Iterator[bytes]:
     if what in FIGURES:
         yield figures.figure(results, what, export.stage, export.format)
     elif what == "workbook":
-        yield workbook(result_tables.sheets(results))
+        yield from workbook(result_tables.sheets(results))
     elif what == "model":
         yield from model_files.model_file(session, folder, project)
     elif what == "report":
-        yield report.report(results).encode()
+        yield from map(str.encode, report.report(results))
     elif what in FOLDERS:
         yield from zip_stream(files(results, export))
     elif what == PARQUET:

@@ -105,7 +105,7 @@ def _plate(name: str, wells: list[Well], column: int | None) -> figures.Plate:
 
 def _doses(results: Results, column: int) -> Plan:
     stage = _series(results, column)
-    found = [c for each in results.findings.stages if each.stage == stage.name for c in each.curves]
+    found = [] if results.stages[column].built_in else results.of_stage(column).curves
     if not found:
         return "There is no dose series for this stage."
     draw = partial(figures.dose_curves, curves=list(map(_curve, found)), stage=stage)

@@ -4,7 +4,7 @@ Shares and effects are fractions: an effect of 0.02 is 2 percentage points.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -50,13 +50,23 @@ class Experiment:
     treatments: Sequence[Treatment]
     wells: Sequence[Well]
     staged: bool  # every cell has a stage
+    _found: dict[int, StageFindings] = field(default_factory=dict)
 
     def findings(self) -> Findings:
         columns = [column for column, stage in enumerate(self.stages) if not stage.built_in]
+        return Findings(list(map(self.of_stage, columns)), self.reason)
+
+    @property
+    def reason(self) -> str | None:
         obstacle = self.obstacle()
-        return Findings(list(map(self.of_stage, columns)), REASONS[obstacle] if obstacle else None)
+        return REASONS[obstacle] if obstacle else None
 
     def of_stage(self, column: int) -> StageFindings:
+        if column not in self._found:
+            self._found[column] = self._find(column)
+        return self._found[column]
+
+    def _find(self, column: int) -> StageFindings:
         name = self.stages[column].name
         if not self.staged:  # the cells that people chose to label are no sample of the rest
             return StageFindings(name, [], [], [])

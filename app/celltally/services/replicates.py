@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project, Sample
@@ -32,7 +34,7 @@ class Treatment:
     def fractions(self) -> Floats:
         return self.shares.fraction
 
-    @property
+    @cached_property
     def shared(self) -> Floats:
         """Stages × n: how the mean moves with each error that all groups have in common."""
         return np.asarray(self.shares.shared.sum(axis=0) / max(len(self.replicates), 1))
@@ -51,9 +53,11 @@ def treatments(
     return found
 
 
-def at_each_time(taken: Census, together: bool = False) -> dict[int, dict[str, Treatment]]:
+def at_each_time(
+    taken: Census, together: bool = False, among: NDArray[np.bool_] | bool = True
+) -> dict[int, dict[str, Treatment]]:
     """By time point and name. A well's time points are never one another's replicates."""
-    chosen = taken.included() & np.isin(taken.sample_ids, [s.id for s in _treated(taken)])
+    chosen = taken.included() & among & np.isin(taken.sample_ids, [s.id for s in _treated(taken)])
     keys = taken.timeline.numbers[chosen] * (not together) << 32 | taken.sample_ids[chosen]
     group_of = np.full(len(chosen), LEFT_OUT)
     distinct, group_of[chosen] = np.unique(keys, return_inverse=True)

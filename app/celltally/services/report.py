@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no script, no other file and no server."""
 
 from base64 import b64encode
+from collections.abc import Iterator
 from functools import cache
 
 from jinja2 import Environment, FileSystemLoader, Template
@@ -10,23 +11,28 @@ from celltally.resources import TEMPLATES
 from celltally.services import examples, figures, methods
 from celltally.services.results import Results
 
+PARTS_AT_ONCE = 20
 
-def report(results: Results) -> str:
+
+def report(results: Results) -> Iterator[str]:
+    """In pieces, since the figures of many stages take a while."""
+
     def figure(kind: str, stage: str | None = None) -> str | None:
         if not figures.has_content(results, kind, stage):
             return None
         return _address(figures.figure(results, kind, stage, "svg"), "image/svg+xml")
 
-    return _template().render(
+    pieces = _template().stream(
         results=results,
         figure=figure,
-        examples=examples.examples(results),
-        findings={each.stage: each for each in results.findings.stages},
+        examples=cache(lambda: examples.examples(results)),
         provenance=methods.provenance(results),
         cautions=list(methods.cautions(results)),
         settled=methods.is_settled(results),
-        methods=" ".join(methods.sentences(results)),
+        methods=lambda: " ".join(methods.sentences(results)),
     )
+    pieces.enable_buffering(PARTS_AT_ONCE)
+    return pieces
 
 
 def _address(content: bytes, media_type: str) -> str:

@@ -1,7 +1,7 @@
 """The tidy tables of results, for CSV and the workbook alike."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, fields
+from dataclasses import fields
 from itertools import chain, repeat
 from operator import attrgetter
 
@@ -14,6 +14,7 @@ from celltally.services.assays import Assay
 from celltally.services.comparisons import Comparison
 from celltally.services.counts import By, CountRow, Counts
 from celltally.services.dose_curves import DoseCurve
+from celltally.services.findings import StageFindings
 from celltally.services.images import in_project
 from celltally.services.results import Exclusion, Results
 from celltally.services.time_courses import TimeRow
@@ -46,42 +47,43 @@ def counts_over_time(results: Results, by: By) -> Table:
 
 
 def comparisons(results: Results) -> Table:
-    rows = [(s.stage, *astuple(each)) for s in results.findings.stages for each in s.comparisons]
+    rows = ((s.stage, *vars(each).values()) for s in _found(results) for each in s.comparisons)
     return _timed(results, ("stage", *_names(Comparison)), rows)
 
 
 def curves(results: Results) -> Table:
-    rows = [(s.stage, *_curve(each)) for s in results.findings.stages for each in s.curves]
+    rows = ((s.stage, *_curve(each)) for s in _found(results) for each in s.curves)
     return _timed(results, ("stage", "compound", "unit", "doses", "cells", *FIT, "reason"), rows)
 
 
 def z_prime(results: Results) -> Table:
-    rows = [(s.stage, *astuple(each)) for s in results.findings.stages for each in s.assays]
+    rows = ((s.stage, *vars(each).values()) for s in _found(results) for each in s.assays)
     return _timed(results, ("stage", *_names(Assay)), rows)
+
+
+def _found(results: Results) -> Iterator[StageFindings]:
+    """Not before the rows are read, so that a download begins at once."""
+    yield from results.findings.stages
 
 
 def exclusions(results: Results) -> Table:
     return Table(Exclusion._fields, results.exclusions)
 
 
-def sheets(results: Results) -> dict[str, Table]:
-    return {
-        "About": Table(("item", "value"), _about(results)),
-        "Project": counts(results, "project"),
-        "Treatments": counts(results, "treatment"),
-        "Wells": counts(results, "well"),
-        "Images": counts(results, "image"),
-        **(_time_sheets(results) if results.time_point else {}),
-        "Comparisons": comparisons(results),
-        "Dose curves": curves(results),
-        "Z prime": z_prime(results),
-        "Exclusions": exclusions(results),
-    }
-
-
-def _time_sheets(results: Results) -> dict[str, Table]:
+def sheets(results: Results) -> Iterator[tuple[str, Table]]:
+    """Each is worked out when its turn comes."""
+    yield "About", Table(("item", "value"), _about(results))
     levels: dict[str, By] = {"Project": "project", "Treatments": "treatment", "Wells": "well"}
-    return {f"{name} over time": counts_over_time(results, by) for name, by in levels.items()}
+    yield from ((name, counts(results, by)) for name, by in levels.items())
+    yield "Images", counts(results, "image")
+    if results.time_point:
+        yield from (
+            (f"{name} over time", counts_over_time(results, by)) for name, by in levels.items()
+        )
+    yield "Comparisons", comparisons(results)
+    yield "Dose curves", curves(results)
+    yield "Z prime", z_prime(results)
+    yield "Exclusions", exclusions(results)
 
 
 def _timed(results: Results, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

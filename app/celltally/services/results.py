@@ -99,8 +99,15 @@ class Results:
         return wells_of(self.counts("well"))
 
     @cached_property
+    def experiment(self) -> findings.Experiment:
+        return findings.experiment(self.session, self.folder, self.project, self.time)
+
+    def of_stage(self, column: int) -> findings.StageFindings:
+        return self.experiment.of_stage(column)
+
+    @cached_property
     def findings(self) -> findings.Findings:
-        return findings.findings(self.session, self.folder, self.project, self.time)
+        return self.experiment.findings()
 
     @cached_property
     def layout(self) -> LayoutColumns:

@@ -1,7 +1,7 @@
 """Each group's counts at each of its time points. No number spans two time points."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -16,7 +16,7 @@ from celltally.storage.catalogue import Ints, grouped
 from celltally.storage.folder import DataFolder
 
 
-@dataclass(frozen=True)
+@dataclass
 class TimeRow(CountRow):
     time_point: int
     seconds: float | None  # the median of the group's images
@@ -53,15 +53,25 @@ class Courses:
     counted: Counts  # has a group for each of those at each time point at which it has an image
     owners: Ints  # for each of the latter, its place among the former
     members: Sequence[Ints]  # and its images
+    by: By
 
     def rows(self, groups: slice = slice(None)) -> Iterator[TimeRow]:
         """By group, time point and stage."""
         first, last = np.searchsorted(self.owners, groups.indices(len(self.whole.groups))[:2])
-        timeline, rows = self.counted.census.timeline, self.counted.rows(slice(first, last))
-        for images in self.members[first:last]:
+        counted = self._with_replicates(first, last) if self.by == "treatment" else self.counted
+        timeline, own = counted.census.timeline, counted.by_group(slice(first, last))
+        for images, rows in zip(self.members[first:last], own, strict=True):
             when = int(timeline.numbers[images[0]]), timeline.elapsed(images), len(images)
-            for _, row in zip(self.counted.stages, rows, strict=False):
+            for row in rows:
                 yield TimeRow(*vars(row).values(), *when)  # type: ignore[call-arg]
+
+    def _with_replicates(self, first: int, last: int) -> Counts:
+        """Only these groups' wells are worked out, as a page shows a few of a plate's."""
+        taken, group_of = self.counted.census, self.counted.group_of
+        at_time = replicates.at_each_time(taken, among=(group_of >= first) & (group_of < last))
+        times = {g: int(taken.timeline.numbers[self.members[g][0]]) for g in range(first, last)}
+        found = {g: at_time.get(time, {}).get(self.counted.groups[g]) for g, time in times.items()}
+        return replace(self.counted, treatments={g: each for g, each in found.items() if each})
 
     def courses(self, groups: slice = slice(None)) -> list[Course]:
         return [
@@ -72,7 +82,6 @@ class Courses:
 
 def over_time(session: Session, folder: DataFolder, project: Project, by: By) -> Courses:
     taken = census(session, folder, project).throughout()
-    treatments = replicates.at_each_time(taken) if by == "treatment" else {}
     whole = counts.grouping(taken, project, by)
     span = int(taken.timeline.numbers.max(initial=0)) + 1
     pairs = dict(grouped(whole.group_of * span + taken.timeline.numbers))
@@ -81,13 +90,11 @@ def over_time(session: Session, folder: DataFolder, project: Project, by: By) ->
     for place, images in enumerate(members.values()):
         group_of[images] = place
     owners = [owner for owner, _ in members]
-    found = (treatments.get(time, {}).get(whole.groups[owner]) for owner, time in members)
     counted = Counts(
         taken,
         [whole.groups[owner] for owner in owners],
         [whole.ids[owner] for owner in owners],
         group_of,
         dict(enumerate(map(whole.excluded.get, owners))),
-        {place: treatment for place, treatment in enumerate(found) if treatment},
     )
-    return Courses(whole, counted, np.array(owners, np.int64), list(members.values()))
+    return Courses(whole, counted, np.array(owners, np.int64), list(members.values()), by)

@@ -1,5 +1,6 @@
 from io import BytesIO
 
+import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
@@ -10,7 +11,8 @@ from celltally.formats.tables.csv_text import Table
 
 
 def reopened(*rows):
-    return load_workbook(BytesIO(workbook.workbook({"Wells": Table(["=name"], rows)})))
+    pieces = workbook.workbook([("Wells", Table(["=name"], rows))])
+    return load_workbook(BytesIO(b"".join(pieces)))
 
 
 @given(st.text(st.characters(exclude_categories=["C"]), min_size=1))
@@ -34,3 +36,10 @@ def test_a_long_table_goes_on_in_further_sheets(monkeypatch):
         "Wells": ["=name", 1, 2],
         "Wells 2": ["=name", 3, 4],
     }
+
+
+def test_values_keep_their_kinds_and_columns():
+    row = (True, 0, 0.1 + 0.2, np.float32(0.5), np.int64(7), " <a> & b\r\n", *range(60))
+    sheet = reopened(row, ["=1"])["Wells"]
+    assert list(sheet.values)[1] == row
+    assert (sheet["A1"].font.b, sheet["A3"].quotePrefix, sheet.freeze_panes) == (True, True, "B2")

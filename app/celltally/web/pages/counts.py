@@ -1,7 +1,6 @@
 """The lab manager's page."""
 
 from dataclasses import asdict, dataclass
-from itertools import groupby
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -20,7 +19,7 @@ from celltally.web.pages.revisions import Revision
 from celltally.web.pages.standing import standing
 
 router = APIRouter()
-GROUPS_PER_PAGE = 50
+GROUPS_PER_PAGE, ROWS_PER_PAGE = 50, 600  # a group has a row for each stage
 
 
 @dataclass(frozen=True)
@@ -95,8 +94,9 @@ def _table(
 ) -> dict[str, object]:
     by = view.by if view.by in groupings else groupings[0]
     counted = counts.count(session, folder, project, by, view.time)
-    shown = page_of(len(counted.groups), view.page or 1, GROUPS_PER_PAGE)
-    groups = [list(rows) for _, rows in groupby(counted.rows(shown.items), lambda row: row.group)]
+    size = min(GROUPS_PER_PAGE, ROWS_PER_PAGE // len(counted.stages))
+    shown = page_of(len(counted.groups), view.page or 1, size)
+    groups = [list(rows) for rows in counted.by_group(shown.items)]
     ids = counted.ids[shown.items]
     return {"groupings": groupings, "by": by, "page": shown, "groups": groups, "group_ids": ids}
 

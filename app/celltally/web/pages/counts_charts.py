@@ -48,7 +48,7 @@ class Spread:
 
 
 def spread(by_treatment: Counts, column: int, comparisons: Sequence[Comparison]) -> Spread:
-    rows = list(by_treatment.rows())[column :: len(by_treatment.stages)]
+    rows = [own[column] for own in by_treatment.by_group()]
     compared = {comparison.treatment: comparison for comparison in comparisons}
     strips = [
         Strip(each, rows[index], _points(each, column), compared.get(each.name))
