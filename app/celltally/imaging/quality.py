@@ -1,6 +1,7 @@
 """A field's focus and saturation, and which fields stand out from their set."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import cv2
@@ -77,8 +78,8 @@ def flag_fields(
     sharpness[counts == 0] = np.nan
     soft = _stands_out(-sharpness[:, min(channel, sharpness.shape[1] - 1)], SOFTER)
     saturated = np.any([_stands_out(column, CLIPPED) for column in clipped.T], axis=0)
-    found = zip(soft, saturated, empty, strict=True)
-    return [[flag for flag, holds in zip(FLAGS, row, strict=True) if holds] for row in found]
+    found = np.column_stack([soft, saturated, empty]).tolist()
+    return [list(compress(FLAGS, row)) for row in found]
 
 
 def _table(measures: Sequence[Measures], name: str) -> NDArray[np.float64]:

@@ -17,7 +17,7 @@ from celltally.db.tables import Image, Project, Sample, Stage
 from celltally.learning.stage_tree import LEVELS
 from celltally.learning.thresholds import SOURCES
 from celltally.services import evidence, labels, models, samples, stages
-from celltally.services.images import in_project
+from celltally.services.images import in_project, plain_rows
 from celltally.services.positives import Caller
 from celltally.services.timeline import Span, Timeline, TimePoint
 from celltally.statistics.evidence import Evidence
@@ -28,6 +28,16 @@ from celltally.storage.scores import NO_MODEL, NO_STAGE
 
 HUMAN = SOURCES.index("human")
 LEFT_OUT = -1  # as an image's group
+
+
+class _Image(NamedTuple):
+    id: int
+    name: str
+    sample_id: int | None
+    excluded: str | None
+    border_count: int
+    time_point: int
+    seconds: float | None
 
 
 class Counted(NamedTuple):
@@ -139,7 +149,7 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
     facts = (Image.id, Image.name, Image.sample_id, Image.excluded, Image.border_count)
     when = (Image.time_point, Image.seconds)
     query = select(*facts, *when).where(in_project(project)).order_by(Image.id)
-    images = session.connection().execute(query).all()
+    images = list(map(_Image._make, plain_rows(session, query)))
     known = samples.by_id(session, project)
     timeline = _timeline(images, known)
     listed, people = stages.list_stages(session, project), labels.labelled(session, project)
@@ -207,13 +217,11 @@ def _counting(project: Project, sums: NDArray[Any]) -> NDArray[Any]:
 
 
 def _timeline(images: Sequence[Any], known: dict[int, Sample]) -> Timeline:
-    barred = {id_ for id_, sample in known.items() if sample.excluded}
-    rows = [
-        (point + 1, seconds, sample or 0, not reason and sample not in barred)
-        for _, _, sample, reason, _, point, seconds in images
-    ]
-    numbers, seconds, sample_ids, kept = np.array(rows, float).reshape(-1, 4).T
-    return Timeline(numbers.astype(np.int64), seconds, sample_ids.astype(np.int64), kept > 0)
+    _, _, wells, reasons, _, points, seconds = zip(*images, strict=True) if images else [()] * 7
+    sample_ids = np.array([id_ or 0 for id_ in wells], np.int64)
+    barred = np.isin(sample_ids, [id_ for id_, sample in known.items() if sample.excluded])
+    kept = ~barred & np.array([not reason for reason in reasons], bool)
+    return Timeline(np.array(points, np.int64) + 1, np.array(seconds, float), sample_ids, kept)
 
 
 def _reading(listed: Sequence[Stage], predicted: Ints, coarse: Ints) -> Reading:

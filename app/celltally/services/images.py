@@ -1,5 +1,6 @@
 """A project's images, and where their pixels and cells are stored."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -111,6 +112,11 @@ def plain_rows(session: Session, query: Executable) -> list[tuple[Any, ...]]:
     session.flush()
     with session.connection().execute(query) as result:
         return list(result.cursor.fetchall())
+
+
+def decoded(texts: Sequence[str]) -> list[Any]:
+    """A JSON column of `plain_rows`, in one go."""
+    return list(json.loads(f"[{','.join(texts)}]"))
 
 
 def cell_ids(session: Session, catalogue: Catalogue, ordinals: Ints) -> list[int]:

@@ -4,8 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields
-from pathlib import PurePosixPath
-from typing import Any
+from functools import cache
+from itertools import chain
+from posixpath import splitext
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from sqlalchemy import delete, exists, insert, select, update
@@ -16,10 +18,12 @@ from celltally.formats.plates.backgrounds import with_backgrounds
 from celltally.formats.plates.conditions import Condition, harmonised
 from celltally.formats.plates.plate_sheets import Key
 from celltally.services import samples
+from celltally.services.images import decoded, plain_rows
 from celltally.services.names import folded
 
 Entries = dict[Key, Condition]
 FROM_FOLDERS = "/folders"  # stands for the plate in entries that no person gave
+UNTOLD = Condition()
 _PARTS = [part.name for part in fields(Condition)]
 
 
@@ -99,20 +103,29 @@ def _loose(plate: str) -> str:
     return " ".join(word.lstrip("0") or "0" for word in words) or plate
 
 
-def image_rows(session: Session, project: Project) -> Sequence[Any]:
-    columns = select(Image.id, Image.name, Image.files, Image.origin, Image.sample_id)
-    return session.execute(columns.filter_by(project_id=project.id).order_by(Image.id)).all()
+class ImageRow(NamedTuple):
+    id: int
+    name: str
+    origin: str
+    sample_id: int | None
+    files: list[str]
 
 
-def _path_of(image: Any, name: str) -> str:
-    """Its name, behind that of the folder that was imported, where that is known."""
+def image_rows(session: Session, project: Project) -> list[ImageRow]:
+    columns = select(Image.id, Image.name, Image.origin, Image.sample_id, Image.files)
+    rows = plain_rows(session, columns.filter_by(project_id=project.id).order_by(Image.id))
+    files = decoded([row[-1] for row in rows])
+    return [ImageRow._make((*row[:-1], own)) for row, own in zip(rows, files, strict=True)]
+
+
+def _top_of(image: ImageRow) -> str:
+    """The name of the folder that was imported, with its slash, where that is known."""
     root, found, rest = unquote(image.origin).rpartition(f"/{image.files[0]}")
-    top = f"{root.rpartition('/')[2]}/" if found and not rest else ""
-    return top + name
+    return f"{root.rpartition('/')[2]}/" if found and not rest else ""
 
 
-def folder_of(image: Any) -> str:
-    return _path_of(image, image.name).rpartition("/")[0]
+def folder_of(image: ImageRow) -> str:
+    return (_top_of(image) + image.name).rpartition("/")[0]
 
 
 def own_key(image: Any) -> Key:
@@ -129,13 +142,15 @@ class Placement:
         self.wells: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self.loose: list[Any] = []  # the images on no plate
         for image in images:
-            sample = known.get(image.sample_id)
+            sample = known.get(image.sample_id or 0)
             if sample and sample.well:
                 self.wells[sample.plate, sample.well].append(image)
             else:
                 self.loose.append(image)
         self.plates = match_plates({plate for plate, _ in self.wells}, layout)
         self._places = {folded(key.place): key for key in layout if key.place}
+        self._from_tables = any(not place.startswith("/") for place in self._places)
+        self._of_image: dict[int, Key | None] = {}
 
     def of_well(self, plate: str, well: str) -> Key | None:
         """Failing an entry of its own, that of its images, if they agree."""
@@ -148,19 +163,28 @@ class Placement:
     def of_image(self, image: Any) -> Key | None:
         if not self._places:
             return None
-        if own_key(image) in self.conditions:
-            return own_key(image)
-        return next(filter(None, map(self._places.get, _names_for(image))), None)
+        if image.id not in self._of_image:
+            self._of_image[image.id] = self._find(image)
+        return self._of_image[image.id]
+
+    def _find(self, image: ImageRow) -> Key | None:
+        if (own := own_key(image)) in self.conditions:
+            return own
+        names = _names_for(image) if self._from_tables else ()
+        return next(filter(None, map(self._places.get, names)), None)
 
     def condition(self, key: Key | None) -> Condition:
-        return self.conditions[key] if key else Condition()
+        return self.conditions[key] if key else UNTOLD
 
 
-def _names_for(image: Any) -> Iterator[str]:
+def _names_for(image: ImageRow) -> Iterator[str]:
     """What a table may call an image or its folders, the most exact first."""
-    files = [PurePosixPath(folded(_path_of(image, name))) for name in (image.name, *image.files)]
-    for path in (*files, *(file.parent / file.stem for file in files), *files[0].parents):
-        yield from ("/".join(path.parts[start:]) for start in range(len(path.parts)))
+    top, names = _top_of(image), dict.fromkeys((image.name, *image.files))
+    files = [[p for p in folded(top + name).split("/") if p not in ("", ".")] for name in names]
+    stems = ([*path[:-1], splitext(path[-1])[0]] for path in files if path)
+    folders = (files[0][:end] for end in range(len(files[0]) - 1, 0, -1))
+    for path in chain(files, stems, folders):
+        yield from ("/".join(path[start:]) for start in range(len(path)))
 
 
 def placement(session: Session, project: Project, layout: Entries) -> Placement:
@@ -176,11 +200,11 @@ def apply(session: Session, project: Project, layout: Entries) -> None:
             for part in _PARTS:
                 setattr(sample, part, getattr(condition, part))
     dishes = {repr(condition_of(sample)): sample for sample in known if not sample.well}
+    dish_of = cache(lambda key: _dish(session, project, placed.condition(key), dishes))
     moves = [
         {"id": image.id, "sample_id": sample_id}
         for image in placed.loose
-        if (sample_id := _dish(session, project, placed.condition(placed.of_image(image)), dishes))
-        != image.sample_id
+        if (sample_id := dish_of(placed.of_image(image))) != image.sample_id
     ]
     if moves:
         session.execute(update(Image), moves)
@@ -192,7 +216,7 @@ def _dish(
     session: Session, project: Project, condition: Condition, dishes: dict[str, Sample]
 ) -> int | None:
     """Images on no plate that had the same done to them are one sample."""
-    if condition == Condition():
+    if condition == UNTOLD:
         return None
     if (name := repr(condition)) not in dishes:
         dishes[name] = Sample(project_id=project.id, **asdict(condition))

@@ -12,8 +12,11 @@ from sqlalchemy.orm import Session
 from celltally.db.bulk import sent_rows
 from celltally.db.tables import Block, Cell, FormerCell, Image, Project, Vote
 from celltally.services import reviews
-from celltally.services.images import stored_block, stored_pixels
+from celltally.services.images import plain_rows, stored_block, stored_pixels
 from celltally.storage.outlined import Before, Field, Outlined, OutlinedBatch, Shape
+
+_CELL: dict[str, Any] = dict.fromkeys(("image_id", "position", "number"), BigInteger)
+_CELL |= {"x": Double, "y": Double, "on_border": Boolean}
 
 
 def fields(session: Session, project: Project, images: Sequence[Image]) -> list[Field]:
@@ -60,10 +63,17 @@ def save(session: Session, project: Project, batch: OutlinedBatch, version: int)
 
 
 def _add_cells(session: Session, cells: Sequence[dict[str, Any]]) -> None:
-    whole = dict.fromkeys(("image_id", "position", "number"), BigInteger)
-    sent = sent_rows(**whole, x=Double, y=Double, on_border=Boolean)
+    sent = sent_rows(**_CELL)
     statement = insert(Cell).from_select(sent.c.keys(), select(sent))
     session.connection().execute(statement, {"rows": [tuple(cell.values()) for cell in cells]})
+
+
+def _move_cells(session: Session, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Each row is a cell's new values, and then its id."""
+    sent = sent_rows(**_CELL, id=BigInteger)
+    values = {name: sent.c[name] for name in _CELL if name != "image_id"}
+    moving = update(Cell).where(Cell.id == sent.c.id).values(values)
+    session.connection().execute(moving, {"rows": rows})
 
 
 def _cell_rows(image_id: int, cells: NDArray[Any]) -> list[dict[str, Any]]:
@@ -80,13 +90,13 @@ def _carry_over(
     """Moves the old cells to their new positions, and returns the rows that are left to add."""
     image_id = outlined.field.image_id
     here = (Cell.image_id == image_id) & Cell.position.is_not(None)
-    old = dict(session.execute(select(Cell.position, Cell.id).where(here)).all())
+    old = dict(plain_rows(session, select(Cell.position, Cell.id).where(here)))
     holders = {new: old[position] for position, new in outlined.successors.items()}
     given_up = {old[at]: former for at, former in outlined.given_up.items()}
     given_up |= _take_back(session, outlined, holders)
     session.execute(update(Cell).where(here).values(position=None))
     if holders:
-        session.execute(update(Cell), [rows[new] | {"id": cell} for new, cell in holders.items()])
+        _move_cells(session, [(*rows[new].values(), cell) for new, cell in holders.items()])
     formers = [
         {"cell_id": cell, "image_id": image_id, "cause": cause, **vars(shape)}
         for cell, (cause, shape) in given_up.items()

@@ -100,15 +100,15 @@ def varied_images(session: Session, project: Project, count: int) -> Sequence[Im
 
 
 def status(session: Session, project: Project) -> Status:
-    def count(condition: ColumnElement[bool]) -> int:
-        return session.scalar(select(func.count()).where(in_project(project), condition)) or 0
-
-    sizes = select(ImageSet, func.count()).join(Image).where(in_project(project))
-    rows = session.execute(sizes.group_by(ImageSet.id).order_by(func.count().desc()))
-    return Status(
-        sets=[SetSummary(n, s.recipe["method"], s.recipe["diameter"]) for s, n in rows],
-        from_masks=count(Image.outline_origin == "mask"),
-        edited=count(Image.outline_origin == "edited"),
-        outdated=count(outdated(project)),
-        labels_to_review=reviews.count_open(session, project),
-    )
+    kinds = (Image.outline_origin == "mask", Image.outline_origin == "edited", outdated(project))
+    sums = select(Image.set_id, func.count(), *(func.count().filter(kind) for kind in kinds))
+    rows = session.execute(sums.where(in_project(project)).group_by(Image.set_id)).all()
+    recipes = select(ImageSet.id, ImageSet.recipe).where(ImageSet.id.in_([row[0] for row in rows]))
+    sizes = {row[0]: row[1] for row in rows}
+    sets = [
+        SetSummary(sizes[id_], recipe["method"], recipe["diameter"])
+        for id_, recipe in session.execute(recipes.order_by(ImageSet.id))
+    ]
+    from_masks, edited, older = (sum(int(row[at] or 0) for row in rows) for at in (2, 3, 4))
+    sets.sort(key=lambda each: -each.images)
+    return Status(sets, from_masks, edited, older, reviews.count_open(session, project))

@@ -2,12 +2,13 @@
 
 from importlib import import_module
 
-import numpy as np
 from fastapi import FastAPI
 
-from celltally.formats.tables import parquet
 from celltally.formats.exports.figure_files import figure_file
-from celltally.imaging.outlines import Outlines
+from celltally.formats.tables import parquet
+from celltally.imaging.segmentation import recipes
+from celltally.imaging.segmentation.choices import Choices
+from celltally.imaging.simulation import simulated_plate
 from celltally.web.pages.rendering import compile_templates
 
 # The modules that are imported only where they are used, so that commands start sooner.
@@ -15,7 +16,6 @@ LATE = (
     "scipy.special",
     "scipy.optimize.elementwise",
     "celltally.learning.hierarchical.clustering",
-    "celltally.imaging.segmentation.fluorescent",
     "celltally.imaging.segmentation.stained",
     "openpyxl",
 )
@@ -29,11 +29,13 @@ def warm(app: FastAPI) -> None:
     figure_file(lambda figure: None, "png", "Loads the fonts.")
     if parquet.is_installed():
         import_module("pyarrow.parquet")
-    _measure_a_cell()
+    _outline_a_field()
 
 
-def _measure_a_cell() -> None:
-    """A correction needs the compiled kernels."""
+def _outline_a_field() -> None:
+    """As a preview and a correction do."""
     from celltally.imaging.features import measure
 
-    measure(np.ones((1, 4, 4), np.uint16), Outlines(*np.ones((2, 4, 4), np.int32)))
+    pixels, choices = next(simulated_plate()).pixels, Choices()
+    recipe = recipes.calibrate([pixels], False, False, choices, ["1"])
+    measure(pixels, recipes.segment(pixels, recipe, choices))

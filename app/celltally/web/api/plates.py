@@ -129,7 +129,7 @@ def save_map(project: AsManager, sent: SentMap, site: Site) -> MapAnswer:
     with site.database.write() as session:
         entries = sent.over(session, project, found)
         layout.save(session, project, entries)
-        return _described(found, _layout(session, project, entries))
+    return _described(found, _saved_layout(site, project))
 
 
 @router.post("/layout/paint")
@@ -143,7 +143,7 @@ def paint(body: Stroke, project: AsManager, site: Site) -> LayoutAnswer:
             painting.paint_wells(session, project, body.plates, body.wells, changes)
         else:
             painting.paint_images(session, project, body.images, body.folders, changes)
-        return _layout(session, project, layout.entries(session, project))
+    return _saved_layout(site, project)
 
 
 @router.delete("/layout", status_code=204)
@@ -154,7 +154,23 @@ def clear_layout(project: AsManager, site: Site) -> None:
 
 
 def _layout(session: Session, project: Project, entries: layout.Entries) -> LayoutAnswer:
-    return LayoutAnswer.model_validate(plates.overview(session, project, entries))
+    shown = plates.overview(session, project, entries)
+    distinct = {id(i.condition): i.condition for folder in shown.folders for i in folder.images}
+    said = {key: ConditionAnswer.model_validate(each) for key, each in distinct.items()}
+    folders = [
+        {
+            "name": folder.name,
+            "images": [vars(i) | {"condition": said[id(i.condition)]} for i in folder.images],
+        }
+        for folder in shown.folders
+    ]
+    return LayoutAnswer.model_validate(vars(shown) | {"folders": folders})
+
+
+def _saved_layout(site: Site, project: Project) -> LayoutAnswer:
+    """In a transaction of its own, so that labels need not wait for it."""
+    with site.database.read() as session:
+        return show_layout(project, session)
 
 
 def _described(found: PlateMap, shown: LayoutAnswer) -> MapAnswer:
