@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from celltally.compute.inheriting import Inheritance, join
 from celltally.learning.bins import make_bins
 from celltally.learning.learners import Classifier, TrainingSet
+from celltally.learning.lighting import company_sources
 from celltally.learning.picking import Candidates, doubtful_cells
 from celltally.learning.stage_tree import StageTree
 from celltally.learning.thresholds import Thresholds
@@ -91,7 +92,8 @@ def train(
     unlabelled, open_ = features[:TRAINING_SAMPLE], ~np.isin(sample, lesson.answered)
     sample, features = sample[open_], features[open_]
     if not lesson.teaches:
-        return None, [_varied(sample, features, lesson.seed, queue_length)]
+        own = ~np.isin(columns, [*company_sources(columns)])  # a folder may be one stage's
+        return None, [_varied(sample, features[:, own], lesson.seed, queue_length)]
     training = _training_set(folder, lesson, columns, unlabelled)
     classifier = fit(lesson.learner, training)
     cells = _candidates(classifier, features, catalogue.locate(sample)[0])
