@@ -1,7 +1,7 @@
 """How good the published model is, judged only on labels that it had not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Block, Image, Job, Model, Project
+from celltally.learning.held_out import FEWEST_GROUPS
 from celltally.learning.learners import ViewScore
 from celltally.learning.stage_tree import StageTree
 from celltally.services import advice, audits, models, stages
@@ -61,6 +62,7 @@ class Assessment:
     curve: list[tuple[int, float]]  # labels, and the linear view's held-out accuracy
     working_points: list[WorkingPoint]
     advice: list[str]
+    too_few_images: bool = False  # have labels, so only the audits give percentages
 
 
 def held_out_of(session: Session, folder: DataFolder, project: Project) -> tuple[Model, HeldOut]:
@@ -82,7 +84,7 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
     unpredictable = [stage.name for stage in stages.unpredictable(listed, model)]
     curve = [(size, accuracy) for size, accuracy in model.report.get("curve", [])]
     confusion = {score.name: score.predicted_as for score in scores}
-    return Assessment(
+    found = Assessment(
         version=model.version,
         learner=model.learner,
         labels=model.labels,
@@ -109,6 +111,29 @@ def assess(session: Session, folder: DataFolder, project: Project, pretrained: b
             for percent, share in list(enumerate(model.report["share_above"]))[50:100]
         ],
         advice=advice.advise(confusion, unpredictable, curve),
+    )
+    return _withheld(found) if _too_few_images(session, folder, project, model) else found
+
+
+def _too_few_images(session: Session, folder: DataFolder, project: Project, model: Model) -> bool:
+    """Whether single cells were held out, although there are other images to be right about."""
+    if len(np.unique(folder.array("models", model.key or "", "images"))) >= FEWEST_GROUPS:
+        return False
+    some = select(Image.id).where(in_project(project), Image.cell_count > 0).limit(FEWEST_GROUPS)
+    return len(session.scalars(some).all()) == FEWEST_GROUPS
+
+
+def _withheld(found: Assessment) -> Assessment:
+    """A model can be right on 90% of its own images' other cells, and on 30% of the rest."""
+    return replace(
+        found,
+        too_few_images=True,
+        held_out=replace(found.held_out, share=None),
+        levels=[replace(level, share=None) for level in found.levels],
+        stages=[replace(s, recall=replace(s.recall, share=None)) for s in found.stages],
+        working_points=[
+            replace(p, accuracy=replace(p.accuracy, share=None)) for p in found.working_points
+        ],
     )
 
 

@@ -154,7 +154,8 @@ def _model(results: Results) -> Iterator[str]:
     if coarse := found.labels - found.held_out.of:
         yield f"{coarse:,} of its labels named only a parent stage, and are not in its accuracy."
     screened = positives.screening(results.session, results.folder, results.project)
-    if (point := screened.chosen) and point.sensitivity.share and point.specificity.share:
+    point = None if found.too_few_images else screened.chosen
+    if point and point.sensitivity.share and point.specificity.share:
         yield (
             f"Cells were called {screened.stage} from a score of {point.working_point:g}, where "
             f"held-out sensitivity was {_accuracy(point.sensitivity)} "

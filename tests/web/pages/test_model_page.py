@@ -34,6 +34,14 @@ def test_audits_lead_once_there_are_twenty(trained_lab, report):
     assert "left out: 3 audits" in leading
 
 
+def test_labels_in_one_image_of_four_give_no_accuracy(lab):
+    lab.label(lab.cells()[:20])
+    lab.work("train", "score")
+    found = lab.get("/model")
+    assert {found["held_out"]["share"], *(s["recall"]["share"] for s in found["stages"])} == {None}
+    assert re.search("Too few .* at least three images", text(lab, "held-out"))
+
+
 def test_lowered_confidence_is_stated(trained_lab, report):
     assert "lowered" not in trained_lab.client.get(PAGE).text
     report.update(discount=0.75, auto_accepted=Proportion.among(np.arange(40) < 30))
