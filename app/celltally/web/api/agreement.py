@@ -1,3 +1,5 @@
+"""How well labellers agree, their conflicts, and setting a person's labels aside."""
+
 from typing import Annotated
 
 from fastapi import APIRouter

@@ -1,3 +1,5 @@
+"""Deleting projects and images, and bringing them back."""
+
 from collections.abc import Iterable
 from typing import Annotated
 

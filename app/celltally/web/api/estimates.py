@@ -1,3 +1,5 @@
+"""Audits, and how many more a precision would take."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Query

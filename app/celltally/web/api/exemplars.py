@@ -1,3 +1,5 @@
+"""Labelled cells of each stage, for a labeller to compare with."""
+
 from fastapi import APIRouter
 from pydantic import BaseModel
 

@@ -1,3 +1,5 @@
+"""Every download."""
+
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated

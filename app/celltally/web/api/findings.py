@@ -1,3 +1,5 @@
+"""What the experiment shows, and the cells that match a filter."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query

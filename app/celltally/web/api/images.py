@@ -1,3 +1,5 @@
+"""A project's images, with their cells and outlines."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Query

@@ -1,3 +1,5 @@
+"""Previewing and starting an import, and reading its report."""
+
 from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query

@@ -1,3 +1,5 @@
+"""Watching, cancelling and retrying jobs, and asking for a retrain."""
+
 from fastapi import APIRouter
 
 from celltally.services import jobs

@@ -1,3 +1,5 @@
+"""The queue, labels and notes, and a cell's history."""
+
 from functools import partial
 from typing import Annotated, Literal
 

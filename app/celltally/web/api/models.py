@@ -1,3 +1,5 @@
+"""The model: its accuracy, learners and versions."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query

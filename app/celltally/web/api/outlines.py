@@ -1,3 +1,5 @@
+"""Segmentation settings, corrections by hand, and labels that lost their outline."""
+
 from dataclasses import asdict
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""The experiment's layout."""
+
 from dataclasses import dataclass
 from typing import Annotated, Literal
 

@@ -1,3 +1,5 @@
+"""Projects and their settings."""
+
 from fastapi import APIRouter
 from pydantic import BaseModel
 

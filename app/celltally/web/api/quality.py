@@ -1,3 +1,5 @@
+"""Flagged fields, and excluding images and wells."""
+
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 

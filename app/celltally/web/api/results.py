@@ -1,3 +1,5 @@
+"""The counts, at one time point or over time."""
+
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any

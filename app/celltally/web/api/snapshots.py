@@ -1,3 +1,5 @@
+"""Taking, listing and deleting snapshots."""
+
 from fastapi import APIRouter
 from pydantic import BaseModel
 from sqlalchemy.orm import Session

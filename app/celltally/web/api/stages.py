@@ -1,3 +1,5 @@
+"""Stages: editing, merging and dividing them."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Query
