@@ -1,14 +1,12 @@
 """The parts of Chou and Shapiro's method, put together as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state, get_tags
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,6 +16,7 @@ from celltally.learning.hierarchical.default_learners import DefaultComponent, D
 from celltally.learning.hierarchical.error_classifier import fit_error_classifier
 from celltally.learning.hierarchical.folds import NEVER, deal_folds
 from celltally.learning.hierarchical.member import Member, Trainer
+from celltally.learning.hierarchical.parameters import check_parameters
 from celltally.learning.hierarchical.ranking import rank_clusters, ranked_vote
 from celltally.learning.hierarchical.reduced_features import default_count, reduced_features
 from celltally.learning.hierarchical.space import Space, Standard
@@ -29,8 +28,6 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 CELLS_PER_CLUSTER = 500
 BATCH = 8_192  # cells predicted at a time
-_LEARNER = [HasMethods(["fit", "predict"]), None]
-_COUNT, _SHARE = Interval(Integral, 1, None, closed="left"), Interval(Real, 0, 1, closed="both")
 
 
 class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
@@ -85,25 +82,6 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     Y.-Y. Chou and L. G. Shapiro, "A Hierarchical Multiple Classifier Learning Algorithm".
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "component": _LEARNER,
-        "super_classifier": _LEARNER,
-        "n_clusters": [_COUNT, None],
-        "top_k": [_COUNT, list, tuple],
-        "further_levels": [list, tuple, None],
-        "target": [StrOptions({"class", "subclass"})],
-        "n_subclasses": [_COUNT],
-        "n_features": [_COUNT, None],
-        "error_classifier": ["boolean"],
-        "border": [Interval(Integral, 0, None, closed="left")],
-        "threshold": [Interval(Real, 0, None, closed="left"), None],
-        "compactness": [_SHARE],
-        "association": [_SHARE],
-        "min_size": [_COUNT],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
-    }
-
     def __init__(
         self,
         component: Any = None,
@@ -143,7 +121,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, subclasses: ArrayLike | None = None) -> Self:
         """`subclasses` has each sample's finer label, where such labels exist."""
-        self._check_parameters()
+        check_parameters(self.get_params(deep=False))
+        self._ks = np.ravel(self.top_k).tolist()
         table, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
@@ -167,16 +146,6 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
-
-    def _check_parameters(self) -> None:
-        self._validate_params()
-        self._ks = np.ravel(self.top_k).tolist()
-        if not self._ks or not all(isinstance(k, int) and k > 0 for k in self._ks):
-            raise ValueError(f"top_k must be one or more positive integers; got {self.top_k!r}.")
-        if not all(isinstance(each, list | tuple) and each for each in self.further_levels or ()):
-            raise ValueError(
-                f"further_levels must be lists of classifiers; got {self.further_levels!r}."
-            )
 
     def _needs_positive(self) -> bool:
         given = (each for each in (self.component, self.super_classifier) if each is not None)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.parallel import Parallel, delayed
 
 Matrix = NDArray[np.float32]
@@ -55,7 +54,7 @@ class Trainer:
         learner = self._seeded(place) if learnable else DummyClassifier()
         try:
             return Member(learner.fit(X, codes), seen, self.count)
-        except InvalidParameterError:
+        except TypeError:  # scikit-learn's error for a bad parameter is a ValueError too
             raise
         except ValueError:
             # A cluster has stray cells of other targets, too few for a learner that makes folds.
