@@ -85,7 +85,8 @@ def record(
     """
     session.flush()
     names = dict(session.connection().execute(_STAGES, {"project": project.id}).all())
-    known, changes, earlier = {folded(name): id_ for id_, name in names.items()}, 0, {}
+    known, changes = {folded(name): id_ for id_, name in names.items()}, 0
+    earlier: dict[int, str | None] = {}
     for some in in_batches(list(answers)):
         cells = _not_deleted(session, project, some)
         said = {cell: _stage_id(known, answers[cell]) for cell in cells}
