@@ -205,3 +205,13 @@ def test_a_dimmer_plate_is_not_auto_accepted_until_it_has_labels(lab, tmp_path):
     lab.label(dim[::2])
     lab.work()
     assert accepted(dim=True)
+
+
+def test_the_learning_curve_waits_for_the_last_model(trained_lab):
+    trained_lab.label(trained_lab.take(2))
+    trained_lab.work("train")
+    trained_lab.label(trained_lab.take(2))
+    trained_lab.work("score")
+    assert trained_lab.get("/model")["curve"] == []
+    trained_lab.work()
+    assert trained_lab.get("/model")["curve"]

@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 from celltally.db.tables import Image, Project, Sample
 from celltally.services.census import census
 from celltally.services.positions import held_out_together
+from celltally.services.time_courses import over_time
 from tests.lab import API, fields, open_lab, rows, squares
 
 # Of each well's 20 cells, how many are in stage b at each time point. B04's film stopped early.
@@ -185,7 +186,32 @@ def test_a_positions_time_points_are_held_out_together(filmed):
     assert groups(range(14)) == [n // 4 * 4 for n in range(14)]
 
 
+def test_each_cell_line_is_compared_with_its_own_control(filmed):
+    wells = "B02,DMSO,HeLa\nB03,DMSO,U2OS\nC02,Drug,HeLa\nC03,Drug,U2OS"
+    filmed.call("PUT", "/layout", content=f"well,treatment,cell line\n{wells}")
+    compared = filmed.get("/findings")["stages"][1]["comparisons"]
+    assert [(c["treatment"], c["control"], round(20 * c["effect"])) for c in compared] == [
+        ("Drug [HeLa]", "DMSO [HeLa]", 8 - 2),
+        ("Drug [U2OS]", "DMSO [U2OS]", 11 - 4),
+    ]
+
+
 def test_one_time_point_is_never_mentioned(lab):
     paths = ("counts", "findings", "cells.csv", "counts.csv", "counts.csv?by=image", "curves.csv")
     for path in (*(f"{API}/{path}" for path in paths), "/projects/p/counts", "/projects/p/export"):
         assert "time point" not in lab.client.get(path).raise_for_status().text.replace("_", " ")
+
+
+def test_one_treatment_over_time_is_its_part_of_them_all(filmed):
+    with filmed.site.database.read() as session:
+        courses = over_time(session, filmed.site.folder, filmed.project, "treatment")
+        one_by_one = [row for at in (0, 1) for row in courses.rows(slice(at, at + 1))]
+        assert one_by_one == list(courses.rows())
+    assert {row.replicates for row in one_by_one} == {2, 3}
+
+
+def test_counts_that_are_sent_in_pieces_are_one_document(filmed, monkeypatch):
+    whole = filmed.get("/counts", by="well", time=2)
+    monkeypatch.setattr("celltally.web.api.results.ROWS_AT_ONCE", 4)
+    assert filmed.get("/counts", by="well", time=2) == whole
+    assert (len(whole["rows"]), whole["time_point"]) == (15, 2)
