@@ -6,7 +6,7 @@ from celltally.formats.plates.plate_sheets import Key
 
 
 def layout(heading, values, replicates="1111"):
-    drugs = ("DMSO", "Noc") * 2
+    drugs = ("DMSO", "Noc") * (len(values) // 2)
     return {
         Key(well=f"B0{n}"): Condition(drug, replicate=replicate, extra={heading: value})
         for n, (drug, value, replicate) in enumerate(zip(drugs, values, replicates, strict=True))
@@ -27,6 +27,10 @@ def test_a_background_parts_a_treatment_once(heading, replicates):
     [
         layout("Cell line", ["HeLa"] * 4),
         layout("Operator", ["AB", "AB", "CD", "CD"], "1122"),
+        layout("Operator", ["AB", "AB", "CD", "CD"]),
+        layout("QC notes", ["edge", "edge", "ok", "ok"]),
+        layout("Stock unit", ["mM", "mM", "µM", "µM"]),
+        layout("Look", ["bubble"] * 2 + ["fine"] * 10, "1" * 12),
         layout("Note", ["bubble", "bubble", "", ""]),
         layout("Tube", ["a1", "a2", "a3", "a4"]),
         layout("Copy", ["1", "1", "2", "2"]),

@@ -1,7 +1,7 @@
 """What a treatment was given to, such as a cell line. Two of those are never counted together."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -11,6 +11,10 @@ from celltally.formats.plates.plate_sheets import Key
 
 _KNOWN = re.compile(
     r"(cell|cellline|celltype|line|strain|genotype|clone|sirna|shrna|sgrna|medium|media)(name|id)?"
+)
+_RECORD_KEEPING = re.compile(
+    r"note|comment|remark|flag|status|quality|operator|user|person|initials|experimenter"
+    r"|technician|scientist|researcher|date|batch|edge|position|location|^qc|(unit|by|qc)s?$"
 )
 
 
@@ -38,7 +42,8 @@ def background_columns(layout: Mapping[Key, Condition]) -> list[str]:
 def _is_background(layout: Mapping[Key, Condition], heading: str) -> bool:
     """Failing a known heading: words that meet several treatments, side by side in a replicate.
 
-    So notes, ids, counts and what changes with the replicate, such as the date, are not.
+    They must be about equally common. So notes, ids, counts and what changes with the replicate,
+    such as the date, are not.
     """
     wells = [
         (c.extra.get(heading, "").casefold(), c.name, c.replicate or key.plate)
@@ -46,8 +51,11 @@ def _is_background(layout: Mapping[Key, Condition], heading: str) -> bool:
     ]
     if _KNOWN.fullmatch(key_of(heading)):
         return max(_variety((name, value) for value, name, _ in wells if value), default=0) > 1
+    sizes = Counter(value for value, *_ in wells).values()
     return (
-        all(re.search(r"[^\W\d_]", value) for value, *_ in wells)
+        not _RECORD_KEEPING.search(key_of(heading))
+        and 2 * min(sizes) >= max(sizes)
+        and all(re.search(r"[^\W\d_]", value) for value, *_ in wells)
         and min(_variety((value, name) for value, name, _ in wells)) > 1
         and max(_variety(((name, repeat), value) for value, name, repeat in wells)) > 1
     )
