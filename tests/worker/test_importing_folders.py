@@ -39,6 +39,14 @@ def test_a_series_that_arrives_in_parts_is_numbered_in_order(empty_lab, tmp_path
     assert stored(empty_lab, Image.time_point, Image.seconds) == list(enumerate(seconds))
 
 
+def test_leicas_wells_are_not_guessed(empty_lab, tmp_path):
+    folder = write(tmp_path / "in", "image--L0000--U02--V00--X00--Y00--T0000--Z00--C00.tif")
+    report = empty_lab.import_(folder)
+    assert (report["images"], "--no-swap-wells" in report["job"]["error"]) == (0, True)
+    empty_lab.import_(folder, swap_wells=False)
+    assert {cell["well"] for cell in empty_lab.cells()} == {"A03"}
+
+
 def test_the_folder_is_the_treatment_until_a_table_says_otherwise(empty_lab, tmp_path):
     empty_lab.import_(write(tmp_path / "in", "DMSO/rep1/field3.tif", "Noc 1 uM/rep1/field3.tif"))
     assert {cell["treatment"] for cell in empty_lab.cells()} == {"DMSO", "Noc 1 µM"}

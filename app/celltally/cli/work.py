@@ -51,7 +51,11 @@ def _z_choice(_context: click.Context, _option: click.Parameter, text: str) -> s
 @click.option("--plate", metavar="NAME", help="The plate that these images and this map are of.")
 @click.option("--preview", is_flag=True, help="Only show what would be found, and what skipped.")
 @click.option("--pattern", metavar="TEXT", help="Your own names, as {well}_f{site}_{channel}.tif.")
-@click.option("--swap-wells", is_flag=True, help="In Leica's names, U is the row and V the column.")
+@click.option(
+    "--swap-wells/--no-swap-wells",
+    default=None,
+    help="Leica's names with U and V need one: U is the row, or U is the column.",
+)
 @click.option("--in-place", is_flag=True, help="Keep no copy: read the images where they are.")
 @click.option("--label-column", metavar="NAME", help="Of a feature table: each cell's stage.")
 @click.option("--parent-column", metavar="NAME", help="The stage above that one.")

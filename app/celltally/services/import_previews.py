@@ -12,14 +12,14 @@ from celltally.services.uploads import shown
 
 def of_paths(options: ImportOptions) -> Preview:
     files, outside = split_outside(find_files(options.paths), options.within)
-    grouping = group_fields(files, options.pattern, options.swap_wells, "head")
+    grouping = group_fields(files, options.pattern, bool(options.swap_wells), "head")
     grouping.problems.extend(outside)
-    return preview(grouping, options.pattern, options.swap_wells)
+    return preview(grouping, options.pattern, bool(options.swap_wells))
 
 
 def of_names(names: Sequence[str], options: ImportOptions) -> Preview:
     """These files are still on the person's computer, so not even an index is read."""
     nowhere = Path()
     files = [SourceFile(nowhere, name) for name in dict.fromkeys(map(shown, names))]
-    grouping = group_fields(files, options.pattern, options.swap_wells, "none")
-    return preview(grouping, options.pattern, options.swap_wells)
+    grouping = group_fields(files, options.pattern, bool(options.swap_wells), "none")
+    return preview(grouping, options.pattern, bool(options.swap_wells))

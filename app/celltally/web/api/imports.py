@@ -28,7 +28,9 @@ class Naming(BaseModel):
         None, max_length=4_096, description="On the server, under CELLTALLY_IMPORT_ROOTS."
     )
     pattern: str | None = Field(None, description="Such as `{well}_f{site}_{channel}.tif`.")
-    swap_wells: bool = Field(False, description="In Leica's names, U is the row.")
+    swap_wells: bool | None = Field(
+        None, description="Whether U is the row. To import Leica's names with U and V, say which."
+    )
 
 
 class PreviewRequest(Naming):

@@ -15,12 +15,18 @@ from celltally.formats.folders.fields import (
 )
 from celltally.formats.folders.folder_preview import NO_FIT, doubts
 from celltally.formats.folders.listing import split_outside
+from celltally.formats.folders.names import LEICA_MATRIX
 from celltally.formats.labels.masks import MaskKind, has_mask_suffix
 from celltally.formats.tables.long_tables import is_table
 from celltally.services.imports import ImportOptions, UploadRole
 from celltally.storage.folder import DataFolder
 
 CUT_SHORT = "Only a part of it was uploaded."
+WHICH_WAY = (
+    "Leica's names do not say whether U or V is the row, so nothing was imported. Look at the "
+    "preview's wells. If they are right, give --no-swap-wells (over REST, swap_wells: false); "
+    "if not, --swap-wells."
+)
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,13 @@ def list_sources(folder: DataFolder, options: ImportOptions, uploads: Sequence[U
     found = [file for file in find_files(options.paths) if file.path not in mask_paths]
     files, outside = split_outside(found, options.within)
     files += with_companions(uploaded("image"))
-    grouping = group_fields(files, options.pattern, options.swap_wells)
+    grouping = group_fields(files, options.pattern, bool(options.swap_wells))
     grouping.problems.extend([*outside, *((u.name, CUT_SHORT) for u in uploads if _is_partial(u))])
-    grouping.notes.extend(doubts(grouping.fields, options.pattern, options.swap_wells))
+    grouping.notes.extend(doubts(grouping.fields, options.pattern, bool(options.swap_wells)))
     if ("", NO_FIT) in grouping.notes:
         raise InputError(NO_FIT)
+    if options.swap_wells is None and any(f.scheme == LEICA_MATRIX for f in grouping.fields):
+        raise InputError(WHICH_WAY)
     labels = _given(options.labels) + uploaded("labels")
     tables = _tables_among(files, options, uploaded("image"))
     names = {file.name for file in tables}
