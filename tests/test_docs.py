@@ -67,4 +67,4 @@ def test_every_benchmark_that_is_named_exists():
     names = {
         name for path in PAGES for name in re.findall(r"-m benchmarks\.(\w+)", page(path.name))
     }
-    assert names - {path.stem for path in ROOT.glob("benchmarks/*.py")} == set()
+    assert names - {path.stem for path in ROOT.glob("benchmarks/*")} == set()

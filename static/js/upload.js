@@ -108,7 +108,7 @@ function showProgress(bytes, name) {
 }
 
 function setBusy(busy) {
-  byId("import-fields").disabled = busy;
+  byId("import-fields").disabled = byId("start").disabled = busy;
   byId("uploading").hidden = !busy;
 }
 

@@ -17,7 +17,10 @@ MAKERS = {"zvi": "Zeiss", "lof": "Leica", "xlef": "Leica", "oir": "Olympus", "vs
 UNREADABLE = {*MAKERS, "ims", "dv", "r3d", "c01", "dib", "ics", "dcm", "svs", "ndpi", "scn", "mrxs"}
 UNREADABLE |= {"qptiff", "cif", "rif", "jp2", "jxl", "gif", "webp", "heic", "avif", "avi", "mp4"}
 UNREADABLE |= {"mov", "pgm", "ppm", "psd", "dng", "nef", "cr2", "mrc", "nrrd", "nii"}
-A_TABLE = "A table, not an image. Import a feature table by itself, into a project of its own."
+A_TABLE = (
+    "A table, not an image. Labels and plate maps have their own fields in the import, "
+    "and a feature table needs a project of its own."
+)
 NOT_IMAGES = dict.fromkeys(("csv", "tsv", "xlsx", "xls", "parquet"), A_TABLE)
 NOT_IMAGES |= dict.fromkeys(("zip", "tar", "7z", "rar"), "An archive. Unpack any images in it.")
 BY_PRODUCTS = [
