@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from celltally.formats.plates.conditions import background_of
+from celltally.formats.plates.conditions import background_of, of_another_background
 from celltally.services import samples
 from celltally.services.well_counts import Well
 from celltally.statistics.z_prime import FEWEST_WELLS, z_prime
@@ -40,15 +40,20 @@ def control_wells(wells: Sequence[Well]) -> list[ControlWells]:
             )
         elif sample.role == "negative" and not sample.excluded:
             negative[sample.plate].append(well)
+    treated = {well.sample.treatment for well in wells if well.sample.role != "negative"}
     return [
-        ControlWells(*key, own, _like(own[0], negative[key[0]])) for key, own in positive.items()
+        ControlWells(*key, own, _like(own[0], negative[key[0]], treated))
+        for key, own in positive.items()
     ]
 
 
-def _like(well: Well, others: Sequence[Well]) -> Sequence[Well]:
-    """Those of its background, if there are any."""
-    own = background_of(well.sample.treatment)
-    return [each for each in others if background_of(each.sample.treatment) == own] or others
+def _like(well: Well, others: Sequence[Well], treated: set[str | None]) -> Sequence[Well]:
+    """Those of its background if there are any, and never those of another."""
+    name = well.sample.treatment
+    same = [each for each in others if background_of(each.sample.treatment) == background_of(name)]
+    return same or [
+        e for e in others if not of_another_background(e.sample.treatment, name, treated)
+    ]
 
 
 def assays(controls: Sequence[ControlWells], column: int) -> list[Assay]:

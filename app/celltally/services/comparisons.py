@@ -6,9 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from celltally.formats.plates.conditions import background_of
+from celltally.formats.plates.conditions import background_of, of_another_background
 from celltally.services.replicates import Treatment
 from celltally.statistics import comparisons as statistics
+
+FOREIGN = "Its cell line has no negative control, and another line's cannot test it."
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def comparisons(treatments: Sequence[Treatment], column: int) -> list[Comparison
     """`column` is the stage's place in the project's list."""
     controls = [each for each in treatments if "negative" in each.roles]
     treated = [each for each in treatments if controls and "negative" not in each.roles]
-    pairs = [_pair(each, control_of(each, controls), column) for each in treated]
+    pairs = [_pair(each, control_of(each, controls), column, treated) for each in treated]
     tested = iter(_tested([pair for pair in pairs if not pair.comparison.reason]))
     return [pair.comparison if pair.comparison.reason else next(tested) for pair in pairs]
 
@@ -60,7 +62,14 @@ def control_of(treatment: Treatment, controls: Sequence[Treatment]) -> Treatment
     return max(controls, key=fit)
 
 
-def _pair(treatment: Treatment, control: Treatment, column: int) -> _Pair:
+def is_foreign(control: Treatment, treatment: Treatment, treatments: Sequence[Treatment]) -> bool:
+    treated = (each.compound for each in treatments if "negative" not in each.roles)
+    return of_another_background(control.compound, treatment.compound, treated)
+
+
+def _pair(
+    treatment: Treatment, control: Treatment, column: int, treated: Sequence[Treatment]
+) -> _Pair:
     names = list(control.replicates)
     matched = set(treatment.replicates) <= set(names)
     used = [names.index(name) for name in (treatment.replicates if matched else names)]
@@ -75,7 +84,9 @@ def _pair(treatment: Treatment, control: Treatment, column: int) -> _Pair:
         cells=int(sum(treatment.cells)),
         control_cells=int(sum(control.cells[row] for row in used)),
         effect=difference.effect,
-        reason=_obstacle(len(treatment.replicates), len(used), difference),
+        reason=FOREIGN
+        if is_foreign(control, treatment, treated)
+        else _obstacle(len(treatment.replicates), len(used), difference),
     )
     model_error = np.linalg.norm(treatment.shared[column] - control.shared[column])
     counting_error = np.hypot(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from celltally.formats.plates.doses import in_common_unit, measure
-from celltally.services.comparisons import control_of
+from celltally.services.comparisons import control_of, is_foreign
 from celltally.services.replicates import Treatment
 from celltally.statistics.dose_response import Curve, Floats, NoCurveError, fit_curve
 
@@ -53,6 +53,7 @@ def _untreated(dosed: Treatment, treatments: Sequence[Treatment]) -> Treatment |
     """The compound's own dose 0, or else its control."""
     own = [each for each in treatments if each.compound == dosed.compound and each.dose == 0]
     candidates = own or [each for each in treatments if "negative" in each.roles]
+    candidates = [each for each in candidates if not is_foreign(each, dosed, treatments)]
     return control_of(dosed, candidates) if candidates else None
 
 

@@ -32,11 +32,14 @@ _WAITING = select(Job).filter_by(
 def enqueue(
     session: Session, project: Project, kind: Kind, import_id: int | None = None, delay: float = 0
 ) -> Job:
-    """A job that is still waiting will see the same data, so it serves this request too."""
+    """A job that is still waiting will see the same data, so it serves this request too.
+
+    Not so a snapshot's, which waits only for the work that was asked for before it.
+    """
     start = time.time() + delay
     waiting = session.scalars(_WAITING, {"project": project.id, "kind": kind}).all()
     job = next((each for each in waiting if each.import_id == import_id), None)
-    if job is None:
+    if job is None or kind == "snapshot":
         job = Job(
             project_id=project.id,
             kind=kind,

@@ -1,4 +1,4 @@
-"""The job that takes snapshots."""
+"""The job that takes a snapshot."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,8 +13,8 @@ from celltally.worker.run import Run, StoppedError
 
 def run_freezing(run: Run) -> None:
     with run.read() as session:  # one transaction, so every file is of the same moment
-        asked = select(Snapshot).filter_by(job_id=run.job.id, key=None).order_by(Snapshot.id)
-        for snapshot in session.scalars(asked).all():
+        asked = select(Snapshot).filter_by(job_id=run.job.id, key=None)
+        if snapshot := session.scalar(asked):
             project, time = run.project(session), snapshot.contents["time_point"]
             _take(run, snapshot.id, Results(session, run.folder, project, snapshot.name, time))
     with run.write() as session:

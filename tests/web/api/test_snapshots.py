@@ -70,6 +70,16 @@ def test_a_snapshot_waits_for_the_retrain_before_it_and_for_no_later_one(trained
     assert (lab.get()["model"]["version"], lab.claim("snapshot").kind) == (2, "snapshot")
 
 
+def test_a_second_snapshot_waits_for_a_retrain_between_the_two(trained_lab):
+    lab = trained_lab
+    lab.post("/snapshots", name="first")
+    lab.label(lab.take(5))
+    lab.post("/snapshots", name="second")
+    lab.work("snapshot")
+    assert lab.client.get(f"{API}/cells.csv?snapshot=first").status_code == 200
+    assert lab.client.get(f"{API}/cells.csv?snapshot=second").status_code == 409
+
+
 def test_an_empty_project_has_every_export(empty_lab):
     lab = empty_lab
     lab.post("/snapshots", name="start")

@@ -196,6 +196,14 @@ def test_each_cell_line_is_compared_with_its_own_control(filmed):
     ]
 
 
+@pytest.mark.parametrize(("control", "refused"), [("DMSO,HeLa", True), ("DMSO [0.1%],", False)])
+def test_a_cell_line_is_not_tested_against_the_control_of_another(filmed, control, refused):
+    wells = f"B02,{control}\nC02,Drug,HeLa\nC03,Drug,U2OS"
+    filmed.call("PUT", "/layout", content=f"well,treatment,cell line\n{wells}")
+    compared = filmed.get("/findings")["stages"][1]["comparisons"]
+    assert ["cell line" in c["reason"] for c in compared] == [False, refused]
+
+
 def test_one_time_point_is_never_mentioned(lab):
     paths = ("counts", "findings", "cells.csv", "counts.csv", "counts.csv?by=image", "curves.csv")
     for path in (*(f"{API}/{path}" for path in paths), "/projects/p/counts", "/projects/p/export"):

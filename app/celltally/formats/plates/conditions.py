@@ -49,6 +49,14 @@ def background_of(treatment: str | None) -> str:
     return match[1] if (match := _BACKGROUND.search(treatment or "")) else ""
 
 
+def of_another_background(
+    control: str | None, treatment: str | None, treated: Iterable[str | None]
+) -> bool:
+    """Brackets may hold anything, such as `DMSO [0.1%]`. A background is one that was treated."""
+    its, own = background_of(control), background_of(treatment)
+    return bool(its and own) and its != own and its in map(background_of, treated)
+
+
 def role_named(text: str) -> str | None:
     if sign := re.fullmatch(r"(?i)(?:control|ctrl)? ?([-+])(?:ve)? ?(?:control|ctrl)?", text):
         return "positive" if sign[1] == "+" else "negative"
