@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from sqlalchemy import select
@@ -32,12 +33,14 @@ def tally(
     listed = stages.list_stages(session, project)
     ids = CellReader(session, folder, project).stage_ids(image)
     known = np.isin(ids, [stage.id for stage in listed])
-    shares = []
-    for stage in (*listed, None):
-        positions = np.flatnonzero(ids == stage.id if stage else ~known)
-        if len(positions):
-            spread = positions[:: len(positions) // EXAMPLES or 1][:EXAMPLES].tolist()
-            cells = select(Cell).where(Cell.image_id == image.id, Cell.position.in_(spread))
-            examples = session.scalars(cells.order_by(Cell.position))
-            shares.append(Share(stage, len(positions), [c for c in examples if c.id not in blind]))
-    return shares
+    found = [
+        (stage, np.flatnonzero(ids == stage.id if stage else ~known)) for stage in (*listed, None)
+    ]
+    spread = [own[:: len(own) // EXAMPLES or 1][:EXAMPLES].tolist() for _, own in found]
+    wanted = select(Cell).where(Cell.image_id == image.id, Cell.position.in_([*chain(*spread)]))
+    cells = {cell.position: cell for cell in session.scalars(wanted) if cell.id not in blind}
+    return [
+        Share(stage, len(own), [cells[at] for at in some if at in cells])
+        for (stage, own), some in zip(found, spread, strict=True)
+        if len(own)
+    ]
