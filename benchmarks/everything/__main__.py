@@ -74,7 +74,7 @@ def time_requests(folder: Path, shapes: list[str]) -> None:
     called = {call.partition(" (")[0].partition("?")[0] for call, _ in costs}
     slow = sum(max(each.wall for each in found) > LIMIT_MS for found in costs.values())
     print(f"{len(costs)} calls to {len(called)} routes. Over {LIMIT_MS} ms: {slow}.")
-    print("Routes not timed:", ", ".join(sorted(every - called)) or "none", end="\n\n")
+    print("Routes not timed:", ", ".join(sorted(every - called)) or "none", end="\n\n", flush=True)
 
 
 def time_commands(folder: Path, shapes: list[str]) -> None:

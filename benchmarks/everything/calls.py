@@ -25,6 +25,7 @@ VIEWS = {
 }
 # These need something that a change makes, and are called there.
 LATER = ("{secret}", "{deleted_id}", "{snapshot_id}", "/columns")
+ONCE_ABOVE_MS = 1_000
 PASSWORDS = {"password": PASSWORD, "again": PASSWORD}
 
 
@@ -41,6 +42,8 @@ def look(visit: Visitor) -> None:
             for name in ("stage 1", "stage 2"):
                 lab.label([{"id": 2}], name)
                 visit(f"GET {path}?{query}".removesuffix("?"))
+                if visit.stopwatch.last.cpu > ONCE_ABOVE_MS:
+                    break
 
 
 def _said(cells: list[Any], stage: str = "stage 1") -> dict[str, object]:

@@ -14,7 +14,12 @@ from benchmarks.everything.stopwatch import Cost
 ON_ALL = ("export p counts --by well --out {out}/counts.csv", "health", "token")
 ON_SMALL = (
     *("--help", "--version", "import --help", "reset-link first", "inspect {sources}/A01_s1.tif"),
-    *("import q {sources} --preview", "import q {sources}", "relink q {sources}", "train p"),
+    *(
+        "import q {sources} --preview",
+        "import q {sources} --in-place",
+        "relink q {sources}",
+        "train p",
+    ),
     *("export p cells --out {out}/cells.csv", "export p report --out {out}/report.html"),
     *("snapshot q one", "check", "backup {out}/backup", "--data {out}/new restore {out}/backup"),
     *("serve --port 0 --no-browser", "worker", "--data {out}/demo demo --port 0 --no-browser"),
