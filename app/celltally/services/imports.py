@@ -90,7 +90,9 @@ def server_folder(roots: Sequence[Path], folder: str) -> tuple[Path, Path]:
         raise InputError("That is not a folder's name.")
     resolved = [root.resolve() for root in roots]
     for root in resolved:
-        path = (root / folder.strip()).resolve()
+        if (typed := root / folder.strip()).drive not in {each.drive for each in (*roots, root)}:
+            continue  # on Windows, resolving a network path would call whatever host it names
+        path = typed.resolve()
         # Path.exists raises for a name that is too long, and where access is denied.
         if path.is_relative_to(root) and os.path.exists(path):  # noqa: PTH110
             return path, root
