@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from celltally import cli
+from celltally.cli import server
 from celltally.worker import ledger, processes
 from tests.databases import environment_for
 from tests.frozen.make import without_figures
@@ -79,5 +80,6 @@ def _run(words: tuple[str, ...], settings: dict[str, str], log: Path) -> None:
     forkserver._forkserver.ensure_running = lambda: None  # the one that we come from will do
     processes.CONTEXT = multiprocessing.get_context("forkserver")
     ledger.CLAIM_SECONDS = CLAIM_SECONDS
+    server.WARM_AFTER_SECONDS = 3_600  # it would be warmed again after every kill
     with without_figures():
         cli.main(words)
