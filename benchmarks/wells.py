@@ -5,7 +5,6 @@ After 400 labels through the queue, wells with shifted mixes are drawn from the 
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -69,8 +68,7 @@ def compare(lab: Lab, truth: Truth, analysts: dict[int, str], seed: int) -> list
         np.ones(WELLS),
         np.zeros(WELLS),
     )
-    evidence = replace(taken.basis, skipped=0).evidence()  # those cells were not in the pool
-    shares, true = imaged_shares(evidence, tallies, taken.reading)[:, :count], counted(names)
+    shares, true = imaged_shares(taken.evidence, tallies, taken.reading)[:, :count], counted(names)
     estimates = (
         counted([analysts[c] for c in ids]),
         counted([rows[c][1] for c in ids]),

@@ -1,6 +1,8 @@
 """People's labels, set against predictions that were made without them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from celltally.learning.bins import assign_bins
 from celltally.services import audits, models
 from celltally.services.labels import Labelled
 from celltally.statistics.evidence import AUDITED, CHOSEN, QUEUED, Evidence
+from celltally.statistics.skips import one_sided_skips
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.models import load_bins, load_held_out
@@ -25,11 +28,15 @@ class Basis:
     cells: Ints  # of the whole project, by bin
     labels: Ints  # by how they came about, bin, and stage or coarse label
     coarse: dict[int, NDArray[np.bool_]]  # the stages under each one that has coarse labels
-    skipped: int  # audits
+    skipped: NDArray[np.float64]  # by stage, the audits that may have been skipped for being of it
 
     def evidence(self, planned_audits: float = 0) -> Evidence:
+        return self._by_plan(planned_audits)
+
+    @cached_property
+    def _by_plan(self) -> Callable[[float], Evidence]:
         coarse = np.reshape([*self.coarse.values()], (-1, len(self.stage_ids)))
-        return Evidence.of(self.bins, self.cells, self.labels, planned_audits, coarse, self.skipped)
+        return Evidence.by_plan(self.bins, self.cells, self.labels, coarse, self.skipped)
 
 
 def basis(
@@ -73,8 +80,13 @@ def basis(
     rows, columns = np.nonzero(matches & (places != NO_BIN)[:, None])
     labels = np.zeros((3, len(bins), matches.shape[1]), np.int64)
     np.add.at(labels, (kinds[rows], places[rows], columns), 1)
-    skipped = sum(audit.stage is None for audit in audited)
-    return Basis(model.stage_ids, bins, cells, labels, coarse, skipped)
+    return Basis(model.stage_ids, bins, cells, labels, coarse, _skips(audited, model.stage_ids))
+
+
+def _skips(outcomes: list[audits.Outcome], stage_ids: list[int]) -> NDArray[np.float64]:
+    pairs = np.reshape([(each.predicted or 0, each.stage or 0) for each in outcomes], (-1, 2, 1))
+    marks = pairs == stage_ids
+    return one_sided_skips(marks[:, 0], marks[:, 1], skipped=pairs[:, 1, 0] == 0)
 
 
 def _provenance(outcomes: list[audits.Outcome], people: Labelled) -> tuple[Ints, Ints]:

@@ -5,7 +5,9 @@ observe it directly. Other labels observe it with a bias of their own, so they c
 as certain as audits can: the queue picks hard cells, and people pick typical ones of each stage.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -41,19 +43,41 @@ class Evidence:
         labels: NDArray[Any],
         planned: float = 0,
         coarse: NDArray[Any] | None = None,
-        skipped: int = 0,
+        skipped: Floats | int = 0,
     ) -> Self:
         """`cells` (bins,) tallies the project; `labels` (3, bins, stages) its held-out labels.
 
         With `planned`, the errors are those to expect after so many more audits. Each row of
         `coarse` marks the stages that one coarse label leaves open. Such a label has a further
         column in `labels`, and gets a further set of bins, for the cells that were given it.
-        A `skipped` audit leaves every stage open.
+        `skipped` is, for each stage, the number of skipped audits that may all be of it.
         """
         coarse = np.empty((0, bins.shape[1])) if coarse is None else coarse
+        return cls.by_plan(bins, cells, labels, coarse, skipped)(planned)
+
+    @classmethod
+    def by_plan(
+        cls,
+        bins: NDArray[Any],
+        cells: NDArray[Any],
+        labels: NDArray[Any],
+        coarse: NDArray[Any],
+        skipped: Floats | int,
+    ) -> Callable[[float], Self]:
+        """`of` for any number of planned audits, from one fit."""
         regression = _Regression(bins, cells, labels, coarse)
-        estimate, precision = regression.fit()
-        own = regression.design.shape[2]
+        return partial(cls._from_fit, regression, regression.fit(), skipped)
+
+    @classmethod
+    def _from_fit(
+        cls,
+        regression: "_Regression",
+        fit: tuple[Floats, Floats],
+        skipped: Floats | int,
+        planned: float,
+    ) -> Self:
+        estimate, precision = fit[0], fit[1].copy()
+        own, labels, coarse = regression.design.shape[2], regression.labels, regression.coarse
         shares, prior, slopes = regression.population(estimate[:own])
         precision[:own, :own] += _information(
             regression.design, shares, planned * regression.weights
@@ -64,7 +88,7 @@ class Evidence:
         errors = (_centred(regression.design, shares) - slopes) @ spread
         named, vague = np.split(labels[AUDITED].sum(axis=0), [len(prior)])
         for open_, count in zip((np.ones_like(prior), *coarse), (skipped, *vague), strict=True):
-            if count:
+            if np.any(count):
                 lean = _lean(shares, regression.weights, open_, count / (named + 1))
                 errors = np.concatenate([errors, lean], axis=2)
         ratios = np.vstack([shares / prior * open_ for open_ in (1, *coarse)])
@@ -79,7 +103,7 @@ class _Regression:
     ) -> None:
         scores = np.log(np.maximum(bins, 1e-4), dtype=np.float64)
         scores = (scores - scores.mean(axis=1, keepdims=True))[:, :, None]
-        self._stages, self._labels, self._coarse = bins.shape[1], labels, coarse
+        self._stages, self.labels, self.coarse = bins.shape[1], labels, coarse
         self._chosen = self._shared_out(labels[CHOSEN], bins + 1e-4).sum(axis=0)
         levels = np.broadcast_to(np.eye(self._stages), (*bins.shape, self._stages))
         self.design = np.concatenate([scores, levels, scores * levels], axis=2)
@@ -91,7 +115,7 @@ class _Regression:
         estimate = mean.copy()
         for _ in range(STEPS):
             gradient, precision = (mean - estimate) / spread**2, np.diag(spread**-2)
-            for kind, tallies in enumerate(self._labels):
+            for kind, tallies in enumerate(self.labels):
                 seen = tallies.any(axis=1)
                 shares, design = self._observed(kind, estimate, seen)
                 counts = tallies[seen].sum(axis=1)
@@ -115,19 +139,19 @@ class _Regression:
     def _shared_out(self, tallies: NDArray[Any], shares: Floats) -> Floats:
         """Labels by bin and stage, with each coarse one split by its stages' chances."""
         fine, coarse = np.hsplit(tallies, [self._stages])
-        return np.asarray(fine + (coarse / (shares @ self._coarse.T)) @ self._coarse * shares)
+        return np.asarray(fine + (coarse / (shares @ self.coarse.T)) @ self.coarse * shares)
 
     def _untold(self, tallies: NDArray[Any], found: Floats, design: Floats, shares: Floats) -> Any:
         """The information that coarse labels lack: they say nothing of the stages under them."""
-        rates = tallies[:, self._stages :].sum(axis=0) / (self._coarse @ found.sum(axis=0) + 1e-9)
-        rates /= max((rates @ self._coarse).max(), 1)
+        rates = tallies[:, self._stages :].sum(axis=0) / (self.coarse @ found.sum(axis=0) + 1e-9)
+        rates /= max((rates @ self.coarse).max(), 1)
         return sum(
             _information(
                 design,
                 shares * open_ / (shares @ open_)[:, None],
                 rate * tallies.sum(axis=1) * (shares @ open_),
             )
-            for rate, open_ in zip(rates, self._coarse, strict=True)
+            for rate, open_ in zip(rates, self.coarse, strict=True)
         )
 
     def _observed(
