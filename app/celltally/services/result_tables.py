@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from sqlalchemy import select
 
+from celltally import limits
 from celltally.db.tables import Image
 from celltally.formats.tables.csv_text import Table
 from celltally.services import methods, replicates, timeline
@@ -75,7 +76,7 @@ def sheets(results: Results) -> Iterator[tuple[str, Table]]:
     yield "About", Table(("item", "value"), _about(results))
     levels: dict[str, By] = {"Project": "project", "Treatments": "treatment", "Wells": "well"}
     yield from ((name, counts(results, by)) for name, by in levels.items())
-    yield "Images", counts(results, "image")
+    yield "Images", _image_sheet(results)
     if results.time_point:
         yield from (
             (f"{name} over time", counts_over_time(results, by)) for name, by in levels.items()
@@ -84,6 +85,14 @@ def sheets(results: Results) -> Iterator[tuple[str, Table]]:
     yield "Dose curves", curves(results)
     yield "Z prime", z_prime(results)
     yield "Exclusions", exclusions(results)
+
+
+def _image_sheet(results: Results) -> Table:
+    rows, most = len(results.timeline.numbers) * len(results.stages), limits.WORKBOOK_IMAGE_ROWS
+    if rows <= most:
+        return counts(results, "image")
+    note = f"These {rows:,} rows are more than {most:,}, so they are only in counts-by-image.csv."
+    return Table(("note",), [(note,)])
 
 
 def _timed(results: Results, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

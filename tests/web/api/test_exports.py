@@ -71,6 +71,19 @@ def test_the_workbook_and_the_tables_have_the_numbers_of_the_api(plate):
     assert (compared["p"], "one replicate" in compared["reason"]) == ("", True)
 
 
+def test_a_long_images_sheet_only_points_to_the_csv(plate, monkeypatch):
+    def sheet(most):
+        monkeypatch.setattr("celltally.limits.WORKBOOK_IMAGE_ROWS", most)
+        content = plate.call("GET", "/workbook.xlsx").content
+        return list(load_workbook(BytesIO(content))["Images"].values)
+
+    count = len(plate.counts("image"))
+    assert len(sheet(count)) == 1 + count
+    _, (note,) = sheet(count - 1)
+    assert f"{count} rows" in note
+    assert "counts-by-image.csv" in note
+
+
 def test_the_bars_show_the_shares_and_the_cell_numbers(plate):
     texts = list(ElementTree.fromstring(plate.call("GET", "/figure.svg").content).itertext())
     shown = [row for row in plate.counts("treatment") if row["fraction"] >= 0.08]
