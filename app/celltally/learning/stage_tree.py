@@ -32,7 +32,9 @@ class StageTree:
 
     def known(self, stages: Ids, levels: Ids) -> NDArray[np.int64]:
         """Each stage as far as so many levels tell it; 0 for none."""
-        return np.choose(levels, [0 * stages, *(self.cut(stages, d) for d in range(LEVELS))])
+        distinct = np.unique(stages)
+        told = np.array([0 * distinct, *(self.cut(distinct, d) for d in range(LEVELS))])
+        return np.asarray(told[levels, distinct.searchsorted(stages)])
 
     def within(self, stages: Ids, outer: int) -> NDArray[np.bool_]:
         """Whether each stage is that one, or lies under it."""

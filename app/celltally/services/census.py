@@ -5,7 +5,7 @@ model put it to the stage that a person gave it, so a label counts at once.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,6 +77,7 @@ class Census:
     reading: Reading
     timeline: Timeline
     time: int | None = None  # the time point that is counted
+    _latest: dict[bytes, Shares] = field(default_factory=dict)
 
     @property
     def time_point(self) -> TimePoint | None:
@@ -111,7 +112,7 @@ class Census:
     def shares(self, group_of: Ints, groups: int) -> Shares:
         """Among each group's imaged cells."""
         tallies, repeats = self.tallies(group_of, groups), self._repeats(group_of, groups)
-        return imaged_shares(self.evidence, tallies, self.reading, repeats)
+        return imaged_shares(self.evidence, tallies, self.reading, repeats, self._latest)
 
     def _repeats(self, group_of: Ints, groups: int) -> Ints | int:
         """How many time points each group adds up."""

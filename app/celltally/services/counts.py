@@ -14,7 +14,7 @@ from celltally.services import replicates, samples
 from celltally.services.census import LEFT_OUT, Census, census
 from celltally.services.replicates import Treatment
 from celltally.statistics.evidence import Floats
-from celltally.statistics.shares import Shares, over_replicates
+from celltally.statistics.shares import over_replicates
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import NO_MODEL
@@ -95,14 +95,13 @@ class Counts:
 
     def _groups(self, start: int, size: int) -> Iterator[GroupRows]:
         table, reading = self.census.table(self.group_of - start, size), self.census.reading
-        counts, shares = table[:, :-1].sum(axis=2), self._shares(start, size)
+        counts, estimates = table[:, :-1].sum(axis=2), self._estimates(start, size)
         unclassified = table[:, -1, NO_MODEL]
         totals = counts @ np.array([not stage.built_in for stage in self.stages]) + unclassified
         sure = self.census.sure.by_group(self.group_of - start, size, len(self.stages) + 1)
         called = self.census.called and self.census.called.by_group(self.group_of - start, size, 1)
         above = counts @ reading.above, sure[:, :-1] @ reading.above
         numbers = np.dstack([counts, table[:, :-1, :NO_MODEL], *above])
-        estimates = np.dstack([shares.fraction, shares.low, shares.high])
         names = [stage.name for stage in self.stages]
         for g, total, left in zip(range(size), totals.tolist(), unclassified.tolist(), strict=True):
             treatment = self.treatments.get(start + g)
@@ -114,17 +113,18 @@ class Counts:
             )
             yield GroupRows(self.groups[start + g], names, total, numbers[g], estimates[g], whole)
 
-    def _shares(self, start: int, size: int) -> Shares:
-        shares = self.census.shares(self.group_of - start, size)
-        for g in range(size):
-            if (treatment := self.treatments.get(start + g)) and len(treatment.replicates) > 1:
-                mean = over_replicates(treatment.shares, treatment.cells)
-                shares.fraction[g], shares.low[g], shares.high[g] = (
-                    mean.fraction,
-                    mean.low,
-                    mean.high,
-                )
-        return shares
+    def _estimates(self, start: int, size: int) -> Floats:
+        """Groups × stages × the share and its interval."""
+        own = {g: self.treatments.get(start + g) for g in range(size)}
+        replicated = {g: each for g, each in own.items() if each and len(each.replicates) > 1}
+        estimates = np.empty((size, len(self.stages), 3))
+        if len(replicated) < size:
+            shares = self.census.shares(self.group_of - start, size)
+            estimates = np.dstack([shares.fraction, shares.low, shares.high])
+        for g, treatment in replicated.items():
+            mean = over_replicates(treatment.shares, treatment.cells)
+            estimates[g] = np.column_stack([mean.fraction, mean.low, mean.high])
+        return estimates
 
 
 def count(

@@ -5,6 +5,7 @@ Shares and effects are fractions: an effect of 0.02 is 2 percentage points.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Project, Stage
 from celltally.services import counts, replicates
-from celltally.services.assays import Assay, assays, control_wells
+from celltally.services.assays import Assay, ControlWells, assays, control_wells
 from celltally.services.census import LEFT_OUT
 from celltally.services.comparisons import Comparison, comparisons
 from celltally.services.dose_curves import DoseCurve, dose_curves
@@ -74,8 +75,12 @@ class Experiment:
             name,
             comparisons(self.treatments, column),
             dose_curves(self.treatments, column),
-            assays(control_wells(self.wells), column),
+            assays(self._control_wells, column),
         )
+
+    @cached_property
+    def _control_wells(self) -> list[ControlWells]:
+        return control_wells(self.wells)
 
     def obstacle(self) -> Obstacle | None:
         controls = ["negative" in treatment.roles for treatment in self.treatments]

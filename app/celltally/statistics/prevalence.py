@@ -95,5 +95,8 @@ def _push(evidence: Evidence, unlabelled: Floats, mix: Floats) -> Floats:
     ratios, totals = evidence.ratios, mix @ evidence.ratios.T
     moved = ratios[:, :, None] * evidence.errors  # (bins, stages, n)
     direct = np.tensordot(unlabelled / totals, moved, 1)
-    of_totals = (mix @ moved).swapaxes(0, 1) * (unlabelled / totals**2)[:, :, None]
-    return np.asarray(mix[:, :, None] * (direct - ratios.T @ of_totals))
+    of_totals = (mix @ moved).swapaxes(0, 1)
+    of_totals *= (unlabelled / totals**2)[:, :, None]  # in place: a plate's is tens of megabytes
+    direct -= ratios.T @ of_totals
+    direct *= mix[:, :, None]
+    return direct

@@ -62,19 +62,28 @@ class Shares:
 
 
 def imaged_shares(
-    evidence: Evidence | None, tallies: Tallies, reading: Reading, repeats: NDArray[Any] | int = 1
+    evidence: Evidence | None,
+    tallies: Tallies,
+    reading: Reading,
+    repeats: NDArray[Any] | int = 1,
+    latest: dict[bytes, Shares] | None = None,
 ) -> Shares:
     """Among the cells that were imaged. With no evidence, an unlabelled cell could be anything.
 
-    `repeats` is the number of time points that each group adds up.
+    `repeats` is the number of time points that each group adds up. `latest` keeps one answer for
+    this evidence and reading: a plate's wells are wanted as wells, and again as replicates.
     """
     parts, repeats = list(vars(tallies).values()), np.broadcast_to(repeats, len(tallies.wells))
     # Thousands of one-cell crops have only a few different tallies.
     rows = np.ascontiguousarray(np.column_stack([*parts, repeats]))
     whole = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
     _, distinct, copies = np.unique(whole, return_index=True, return_inverse=True)
-    few = Tallies(*(part[distinct] for part in parts))
-    return _estimate(evidence, few, reading, repeats[distinct])[copies]
+    latest, key = {} if latest is None else latest, rows[distinct].tobytes()
+    if key not in latest:
+        few = Tallies(*(part[distinct] for part in parts))
+        latest.clear()
+        latest[key] = _estimate(evidence, few, reading, repeats[distinct])
+    return latest[key][copies]
 
 
 def _estimate(
