@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Ring = list[float]  # x, y, x, y, ...; whole numbers are the centres of pixels
 TOLERANCE = 0.2  # pixels; so little that every pixel's centre stays on its own side
-_BETWEEN = np.outer([1, 2, 1], [1, 2, 1]).astype(np.float32)  # interpolates, in quarters
+_BETWEEN = np.array([1, 2, 1], np.float32)  # both ways, it interpolates in quarters
 
 
 def trace(region: NDArray[Any], top: int, left: int) -> list[Ring]:
@@ -19,7 +19,7 @@ def trace(region: NDArray[Any], top: int, left: int) -> list[Ring]:
     """
     fine = np.zeros((2 * region.shape[0] + 1, 2 * region.shape[1] + 1), np.uint8)
     fine[1::2, 1::2] = region > 0
-    inside = cv2.filter2D(fine, -1, _BETWEEN, delta=-1, borderType=cv2.BORDER_CONSTANT)
+    inside = cv2.sepFilter2D(fine, -1, _BETWEEN, _BETWEEN, delta=-1, borderType=cv2.BORDER_CONSTANT)
     contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     rings = (cv2.approxPolyDP(contour, 2 * TOLERANCE, True) for contour in reversed(contours))
     corner = np.array([2 * left - 1, 2 * top - 1])

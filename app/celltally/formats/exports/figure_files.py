@@ -6,6 +6,7 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 Format = Literal["svg", "png"]
 Drawing = Callable[["Figure"], None]
-DPI = 300
+DPI, SVG_DPI = 300, 72
 MOST_PIXELS, LONGEST_SIDE = 40_000_000, 30_000  # a screen's figure is metres long at 300 dpi
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # `$5 or $10` is a name, not a formula
@@ -48,5 +49,20 @@ def figure_file(draw: Drawing, format_: Format, footnote: str = "") -> bytes:
         width, height = figure.get_size_inches()
         dpi = min(DPI, (MOST_PIXELS / width / height) ** 0.5, LONGEST_SIDE / height)
         metadata = {"Date": None} if format_ == "svg" else {}
+        _lay_out(figure, format_, dpi)
         figure.savefig(file, format=format_, dpi=dpi, metadata=metadata)
     return file.getvalue()
+
+
+def _lay_out(figure: Figure, format_: Format, dpi: float) -> None:
+    """Left to `savefig`, this would draw everything twice. Text is measured as the file has it."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+    (FigureCanvasSVG if format_ == "svg" else FigureCanvasAgg)(figure)
+    figure.set_dpi(SVG_DPI if format_ == "svg" else dpi)
+    if figure.axes:
+        with suppress(ValueError):  # as in `Figure.draw`
+            ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)

@@ -85,7 +85,8 @@ def stacked_bars(
         handles.append(axes.add_collection(bars, autolim=False))
         for y in np.flatnonzero(widths >= 0.08).tolist():
             middle, ink = right[y] - widths[y] / 2, _ink_on(stage.colour)
-            axes.text(middle, y, f"{widths[y]:.0%}", ha="center", va="center", size=8, color=ink)
+            look: dict[str, Any] = {"size": 8, "color": ink, "in_layout": False}  # inside its bar
+            axes.text(middle, y, f"{widths[y]:.0%}", ha="center", va="center", **look)
     axes.set(xlim=(0, 1), xlabel="Share of the cells")
     figure.legend(handles, names, loc="outside upper center", ncols=columns)
 
@@ -105,7 +106,8 @@ def replicate_points(
         for n, share in enumerate(e.replicates)
     ]
     _dots(axes, points, stage.colour)
-    axes.set(xlabel="Share of the cells", title=wrapped(stage.name, 50))
+    axes.set_xlabel("Share of the cells")
+    axes.set_title(wrapped(stage.name, 50), y=1)
     axes.set_xlim(0, min(1.0, max(axes.get_xlim()[1], 0.01)))
     axes.grid(axis="x")
 
@@ -149,7 +151,7 @@ def _curve(axes: Axes, curve: Curve, stage: Series) -> None:
     if curve.ec50:
         axes.axvspan(*curve.ec50[1:], color=PALE, alpha=0.6, lw=0, zorder=0)
         axes.axvline(curve.ec50[0], color=INK, lw=0.8, ls="--")
-    axes.set_title("\n".join(wrapped(line, 46) for line in curve.title.splitlines()), size=9)
+    axes.set_title("\n".join(wrapped(line, 46) for line in curve.title.splitlines()), size=9, y=1)
     axes.set_xlabel(wrapped(f"Dose ({curve.unit})" if curve.unit else "Dose", 40))
     axes.set_ylabel(f"Share of {wrapped(stage.name, 30)}")
     axes.set_ylim(0, min(1.0, max(axes.get_ylim()[1], 0.01)))

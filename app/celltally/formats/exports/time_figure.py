@@ -57,7 +57,7 @@ def _panel(axes: Axes, panel: Panel) -> None:
         axes.plot(times, values, color=colour, lw=1.3, marker=marker, ms=3.5, markevery=every)
         if len(panel.lines) <= len(COLOURS):  # more bands would hide each other
             axes.fill_between(times, lows, highs, color=colour, alpha=0.15, lw=0)
-    axes.set_title(wrapped(panel.title, 40), size=9)
+    axes.set_title(wrapped(panel.title, 40), size=9, y=1)  # or it measures every tick to clear it
     axes.set_ylim(0, max(axes.get_ylim()[1] * 1.05, 0.01))
     if panel.of_shares:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
