@@ -36,12 +36,14 @@ def entries(session: Session, project: Project) -> Entries:
     return {Key(r.plate, r.well, r.place): condition_of(r) for r in session.scalars(rows)}
 
 
-def save(session: Session, project: Project, layout: Entries) -> None:
-    """Replace the whole layout."""
+def save(
+    session: Session, project: Project, layout: Entries, images: Sequence["ImageRow"] = ()
+) -> None:
+    """Replace the whole layout. Give all the `images` if they have just been read."""
     session.execute(delete(LayoutEntry).filter_by(project_id=project.id))
     if rows := [{"project_id": project.id, **k._asdict(), **asdict(c)} for k, c in layout.items()]:
         session.execute(insert(LayoutEntry).execution_options(render_nulls=True), rows)
-    apply(session, project, layout)
+    apply(session, project, layout, images)
 
 
 def with_map(layout: Entries, new: Entries, imaged: Collection[str]) -> Entries:
@@ -76,6 +78,12 @@ def for_plate(new: Entries, plate: str) -> Entries:
     if len({key.plate for key in new if key.well}) > 1:
         return new
     return {key._replace(plate=plate) if key.well else key: c for key, c in new.items()}
+
+
+def imaged_plates(session: Session, project: Project) -> set[str]:
+    imaged = select(Image.sample_id).filter_by(project_id=project.id)
+    wells = select(Sample.plate).where(Sample.well.is_not(None), Sample.id.in_(imaged))
+    return set(session.scalars(wells.distinct()))
 
 
 def match_plates(imaged: Collection[str], layout: Entries) -> dict[str, str | None]:
@@ -138,7 +146,7 @@ class Placement:
 
     def __init__(self, layout: Entries, images: Sequence[Any], known: Mapping[int, Sample]) -> None:
         spelled = dict(zip(layout, harmonised(list(layout.values())), strict=True))
-        self.conditions = with_backgrounds(spelled)
+        self.conditions, self.images = with_backgrounds(spelled), images
         self.wells: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self.loose: list[Any] = []  # the images on no plate
         for image in images:
@@ -191,9 +199,12 @@ def placement(session: Session, project: Project, layout: Entries) -> Placement:
     return Placement(layout, image_rows(session, project), samples.by_id(session, project))
 
 
-def apply(session: Session, project: Project, layout: Entries) -> None:
+def apply(
+    session: Session, project: Project, layout: Entries, images: Sequence[ImageRow] = ()
+) -> None:
     """Give every well, and every image on no plate, what the layout says of it."""
-    placed, known = placement(session, project, layout), samples.by_id(session, project).values()
+    by_id = samples.by_id(session, project)
+    placed, known = Placement(layout, images or image_rows(session, project), by_id), by_id.values()
     for sample in known:
         if sample.well:
             condition = placed.condition(placed.of_well(sample.plate, sample.well))

@@ -50,7 +50,7 @@ def paint_wells(
             inherited = placed.of_well(plate, well) if plate is not None else None
             before = entries.get(Key(own, well)) or placed.condition(inherited)
             entries[Key(own, well)] = _changed(before, changes)
-    layout.save(session, project, entries)
+    layout.save(session, project, entries, placed.images)
 
 
 def paint_images(
@@ -70,7 +70,7 @@ def paint_images(
         if image.id in image_ids or homes[image.id] in folders:
             before = placed.condition(placed.of_image(image))
             entries[layout.own_key(image)] = _changed(before, changes)
-    layout.save(session, project, entries)
+    layout.save(session, project, entries, placed.images)
 
 
 def _cleaned(changes: Changes) -> Changes:

@@ -105,7 +105,7 @@ class _SentMap:
     def over(self, session: Session, project: Project, found: PlateMap) -> layout.Entries:
         entries, new = layout.entries(session, project), found.conditions
         new = new if self.plate is None else layout.for_plate(new, self.plate)
-        return layout.with_map(entries, new, layout.placement(session, project, entries).plates)
+        return layout.with_map(entries, new, layout.imaged_plates(session, project))
 
 
 SentMap = Annotated[_SentMap, Depends()]
