@@ -152,6 +152,15 @@ def test_a_chosen_time_point_is_counted_and_named(filmed):
         assert (refusal.status_code, "from 1 to 3" in refusal.text) == (404, True)
 
 
+def test_the_charts_over_time_come_a_few_stages_at_once(filmed, monkeypatch):
+    monkeypatch.setattr("celltally.web.pages.time_charts.STAGES_PER_PAGE", 1)
+    first, second = (filmed.client.get(f"/projects/p/counts?charts_page={n}").text for n in (1, 2))
+    assert 'charts_page=2#over-time">Further stages' in first
+    for page, stage in ((first, "a"), (second, "b")):
+        assert [s for s in "ab" if f"The share of {s} over time" in page] == [stage]
+        assert "The cells per image over time" in page
+
+
 def test_films_with_other_intervals_are_warned_of(filmed):
     assert "Time (h)" in filmed.client.get("/projects/p/counts").text
     change(filmed, update(Image).where(Image.name.like("C%")).values(seconds=Image.seconds * 4))

@@ -35,6 +35,7 @@ class View:
     time: int | None = None
     lines: counts.By | None = None  # of the charts over time
     lines_page: int | None = None
+    charts_page: int | None = None
 
 
 @router.get("/counts")
@@ -118,7 +119,9 @@ def _over_time(
         "ragged": any(map(taken.timeline.lacking, taken.timeline.points)),
         "line_choices": choices,
         "lines": by,
-        "over_time": time_charts.over_time(courses, view.lines_page or 1, point.time_point),
+        "over_time": time_charts.over_time(
+            courses, view.lines_page or 1, view.charts_page or 1, point.time_point
+        ),
     }
 
 
