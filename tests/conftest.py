@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from celltally.db.database import Database
 from celltally.imaging.simulation import STAGES
@@ -17,6 +18,8 @@ from tests.warm import share_queries
 os.environ["CELLTALLY_PRETRAINED"] = "off"  # its own tests turn it on
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+# It would also draw constants from the modules loaded so far, which differ from run to run.
+providers._get_local_constants = providers.Constants
 share_queries()
 
 # These folders mirror the layers that may not import `db`, so one run is enough for them.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -197,6 +197,7 @@ def test_a_flat_image_has_no_cells(shape, value, one_cell):
     ),
     st.booleans(),
 )
+@example(np.float32([[[0, 4.2239414e13, *[0] * 8], [0] * 10]]), False)
 def test_any_image_gives_nuclei_that_lie_in_their_cells(pixels, one_cell):
     pixels.flags.writeable = False
     found = outline(pixels, one_cell)

@@ -131,7 +131,7 @@ def test_the_counts_of_each_group_are_those_of_the_api(trained_lab, by):
     assert [(group[0], text) for group in shown for text in group[3:6]] == [
         (
             row["group"],
-            "{} {} {}–{}".format(
+            "{} {} {} to {}".format(
                 percent(row["fraction"]), row["count"], percent(row["low"]), percent(row["high"])
             ),
         )

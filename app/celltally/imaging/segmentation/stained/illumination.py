@@ -77,6 +77,7 @@ def _ground(smooth: Array, span: float) -> Array:
         rest = np.minimum(rest, quantile(rest.ravel(), 0.97) + GLARE)
         closed = cv2.morphologyEx(rest, cv2.MORPH_CLOSE, np.ones((STEPS, STEPS), np.uint8))
         closed = cv2.blur(closed, (STEPS // 2, STEPS // 2)) + surface
+    closed = np.minimum(closed, 80)  # a trend through black pixels can pass what float32 holds
     return enlarged(np.exp(closed), step, smooth.shape)
 
 
