@@ -19,7 +19,7 @@ from benchmarks.everything.visitor import Visitor, in_short
 from celltally import cli
 from celltally.services.installation import open_installation
 from celltally.settings import Settings
-from celltally.web.warming import warm
+from celltally.web.warming import warming_steps
 from tests.lab import Lab
 from tests.routes import routes
 
@@ -42,8 +42,8 @@ def visit(folder: Path) -> Visitor:
     given = {"pretrained": "off", "import_roots": [folder / "sources"]}
     with copy_of(folder) as data, open_installation(Settings(data=data, **given)) as site:
         visitor = Visitor(Lab(site))
-        warm(visitor.lab.app)  # these two as a server does
-        gc.freeze()
+        for warm in (*warming_steps(visitor.lab.app), gc.freeze):  # as a server does
+            warm()
         with visitor.stopwatch.counting():
             for step in calls.STEPS:
                 step(visitor)

@@ -80,6 +80,6 @@ def _run(words: tuple[str, ...], settings: dict[str, str], log: Path) -> None:
     forkserver._forkserver.ensure_running = lambda: None  # the one that we come from will do
     processes.CONTEXT = multiprocessing.get_context("forkserver")
     ledger.CLAIM_SECONDS = CLAIM_SECONDS
-    server.WARM_AFTER_SECONDS = 3_600  # it would be warmed again after every kill
+    server.QUIET_SECONDS = 3_600  # it would be warmed again after every kill
     with without_figures():
         cli.main(words)

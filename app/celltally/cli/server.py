@@ -6,6 +6,7 @@ import threading
 import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
 import click
 import uvicorn
@@ -18,11 +19,11 @@ from celltally.services.installation import Installation
 from celltally.settings import Settings
 from celltally.storage.links import decoding_in
 from celltally.web.app import create_app
-from celltally.web.warming import warm
+from celltally.web.warming import warming_steps
 from celltally.worker.loop import Worker
 from celltally.worker.processes import Processes
 
-WARM_AFTER_SECONDS = 2  # the first page goes first
+QUIET_SECONDS = 1.5  # without a request, before a new server goes on warming
 
 
 def check_proxy(settings: Settings) -> None:
@@ -93,23 +94,29 @@ def run_server(
     address = str(site.settings.address or f"http://{host}:{port}").rstrip("/") + path
     server = web_server(site)
     gc.freeze()  # or every third large page waits while the modules' objects are searched
+    gc.set_threshold(10_000)  # one request makes more objects than the usual 700
     click.echo(f"Data folder: {site.folder.root}\nOpen {address}\nCtrl-C stops the server.")
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    (warming := threading.Timer(WARM_AFTER_SECONDS, _warm, (server.config.app, worker))).start()
+    stopping = threading.Event()
+    (warming := threading.Thread(target=_warm, args=(server, worker, stopping))).start()
     try:
         with suppress(KeyboardInterrupt):
             server.run([listener])
     finally:
-        warming.cancel()
+        stopping.set()
         warming.join()
 
 
-def _warm(app: FastAPI, worker: Worker | None) -> None:
-    if worker:
-        worker.warm()
-    warm(app)
-    gc.freeze()
+def _warm(server: uvicorn.Server, worker: Worker | None, stopping: threading.Event) -> None:
+    requests, app = -1, cast(FastAPI, server.config.app)
+    for step in [*([worker.warm] if worker else []), *warming_steps(app), gc.freeze]:
+        while requests != server.server_state.total_requests and not stopping.is_set():
+            requests = server.server_state.total_requests
+            stopping.wait(QUIET_SECONDS)
+        if stopping.is_set():
+            return
+        step()
 
 
 def web_server(site: Installation) -> uvicorn.Server:

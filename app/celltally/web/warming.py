@@ -1,5 +1,7 @@
-"""Does, while a new server is idle, what the first call of each kind would have to wait for."""
+"""What the first call of each kind would have to wait for, for a new server to do while idle."""
 
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 
 from fastapi import FastAPI
@@ -18,18 +20,20 @@ LATE = (
     "celltally.learning.hierarchical.clustering",
     "celltally.imaging.segmentation.stained",
     "openpyxl",
+    "xlsxwriter",
 )
 
 
-def warm(app: FastAPI) -> None:
-    compile_templates()
-    app.openapi()
-    for name in LATE:
-        import_module(name)
-    figure_file(lambda figure: None, "png", "Loads the fonts.")
-    if parquet.is_installed():
-        import_module("pyarrow.parquet")
-    _outline_a_field()
+def warming_steps(app: FastAPI) -> list[Callable[[], object]]:
+    """Each holds the interpreter for up to a second, so it should wait for a quiet moment."""
+    late = (*LATE, "pyarrow.parquet") if parquet.is_installed() else LATE
+    return [
+        compile_templates,
+        app.openapi,
+        *(partial(import_module, name) for name in late),
+        partial(figure_file, lambda figure: None, "png", "Loads the fonts."),
+        _outline_a_field,
+    ]
 
 
 def _outline_a_field() -> None:
