@@ -6,7 +6,8 @@ from celltally.learning.woods import WORTH_COMPILING, Wood
 
 
 @pytest.mark.parametrize("rows", [0, 1, 333, WORTH_COMPILING + 7])
-def test_the_votes_are_exactly_those_of_the_trees(rows):
+def test_the_votes_are_exactly_those_of_the_trees(rows, monkeypatch):
+    monkeypatch.setattr("celltally.learning.woods.CALLS_WITHOUT", 0)
     rng = np.random.default_rng(0)
     known, X = np.split(rng.standard_normal((200 + rows, 6), np.float32), [200])
     targets = np.eye(3)[rng.integers(3, size=200)]

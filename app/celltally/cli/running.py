@@ -39,6 +39,7 @@ def demo(port: int, no_browser: bool) -> None:
 
     site = open_site()
     with listen("127.0.0.1", port) as listener, Worker(site) as jobs:
+        jobs.warm()
         make_demo(site)
         run_server(site, jobs, listener, demo_link(site), open_browser=not no_browser)
 

@@ -6,6 +6,7 @@ wrong. Rows that go down together need no guesses, and take half the time.
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,8 +16,11 @@ from celltally.compiling import compiled
 
 Matrix = NDArray[np.float32]
 Nodes = NDArray[np.uint32]
-WORTH_COMPILING = 2_000  # rows. Loading Numba takes half a second
+# Loading Numba takes half a second, and the first compiling two. So a process turns to it only
+# for so many rows, and after a few such calls.
+WORTH_COMPILING, CALLS_WITHOUT = 2_000, 4
 TOGETHER, IN_CACHE = 20, 1_000  # rows
+_large_calls = count()
 
 
 class Wood(NamedTuple):
@@ -45,7 +49,7 @@ class Wood(NamedTuple):
     def votes(self, X: Matrix) -> Matrix:
         """For rows with no NaN, their leaves' shares, summed. Both ways give the same bits."""
         votes = np.zeros((len(X), self.shares.shape[1]), np.float32)
-        if len(X) < WORTH_COMPILING:
+        if len(X) < WORTH_COMPILING or next(_large_calls) < CALLS_WITHOUT:
             for leaves in self._leaves(X):
                 votes += self.shares.take(leaves, axis=0)
             return votes
