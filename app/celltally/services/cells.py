@@ -20,7 +20,6 @@ from celltally.storage.folder import DataFolder
 from celltally.storage.scores import Calls
 
 ROWS_AT_ONCE = 10_000
-SCATTERED_AT_ONCE = 24  # the search for their ids grows with the square
 
 
 class CellRow(NamedTuple):
@@ -82,8 +81,7 @@ class CellReader:
 
     def at(self, ordinals: Ints) -> list[CellRow]:
         """Cells from anywhere in the project, in this order."""
-        groups = np.array_split(ordinals, 1 + len(ordinals) // SCATTERED_AT_ONCE)
-        ids = [id_ for some in groups for id_ in cell_ids(self._session, self.catalogue, some)]
+        ids = cell_ids(self._session, self.catalogue, ordinals)
         images = self.catalogue.images[self.catalogue.locate(ordinals)[0]].tolist()
         records = self.catalogue.records(self._folder, ordinals)
         return self._join(ids, images, records, self.calls(ordinals))

@@ -66,7 +66,7 @@ def get_project(session: Session, name: str) -> Project:
 def find_with_role(session: Session, user: User, name: str) -> tuple[Project | None, str | None]:
     given = {"name": clean_name(name, "project"), "user": user.id}
     project, held = session.execute(_WITH_ROLE, given).first() or (None, None)
-    return project, "manager" if user.is_admin else held
+    return project, _effective(user, held)
 
 
 def admit(name: str, project: Project | None, held: str | None, role: Role) -> Project:
@@ -79,10 +79,12 @@ def admit(name: str, project: Project | None, held: str | None, role: Role) -> P
 
 
 def role_in(session: Session, user: User, project: Project) -> str | None:
-    if user.is_admin:
-        return "manager"
     membership = session.get(Membership, (project.id, user.id))
-    return membership.role if membership else None
+    return _effective(user, membership.role if membership else None)
+
+
+def _effective(user: User, held: str | None) -> str | None:
+    return "manager" if user.is_admin else held
 
 
 def list_projects(session: Session, user: User) -> Sequence[Project]:

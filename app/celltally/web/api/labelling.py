@@ -73,9 +73,8 @@ def take_cells(labelling: Labelling, body: QueueRequest | None = None) -> Respon
         with site.database.read() as session:
             more = reserves.find(session, site.folder, project, user, body.any_cell)
         with site.database.write(durable=False) as session:
-            cells += lease(
-                session, size=body.size - len(cells)
-            )  # someone else may have refilled it
+            # Someone else may have refilled the list meanwhile.
+            cells += lease(session, size=body.size - len(cells))
             if len(cells) < body.size:
                 queue.extend(session, project, more)
                 cells += lease(session, size=body.size - len(cells))
