@@ -48,13 +48,12 @@ def test_features_are_matched_by_name_across_blocks(tmp_path):
     np.testing.assert_array_equal(values, [[5, 6], [np.nan, 2], [3, 4]])
 
 
-def test_lighting_is_the_same_whether_stored_or_worked_out(tmp_path):
+def test_each_image_of_a_block_has_its_own_lighting(tmp_path):
     folder, names = DataFolder(tmp_path), ["intensity.cell.c1.mean", "intensity.cell.c1.net_mean"]
     folder.create()
     three = Outlines(*[np.array([[1, 2, 3]], np.int32)] * 2)
-    cells = image_cells(three, [[10, 1], [20, 4], [30, 9]])
-    stored = {id_: save_block(folder, names, [cells]) for id_ in (1, 2)}
-    (folder.path("blocks", stored[2].key) / "company.npy").unlink()
-    catalogue = Catalogue(*np.array([[1, 2], [1, 2], [0, 0], [3, 3]]), stored)
+    first, second = (image_cells(three, [[10, 1], [20, middle], [30, 9]]) for middle in (4, 7))
+    stored = {1: save_block(folder, names, [first, second])}
+    catalogue = Catalogue(*np.array([[1, 2], [1, 1], [0, 3], [3, 3]]), stored)
     values = catalogue.features(folder, np.array([0, 5]), catalogue.learning_columns(folder, False))
-    np.testing.assert_array_equal(values, [[10, 1, 9, 4, np.nan], [30, 9, 21, 4, np.nan]])
+    np.testing.assert_array_equal(values, [[10, 1, 9, 4, np.nan], [30, 9, 21, 7, np.nan]])

@@ -40,7 +40,7 @@ def back_up(settings: Settings, destination: Path) -> Backup:
         while True:
             with reading(place) as connection:
                 refuse_foreign(connection, folder)
-                if copier.catch_up(named_entries(connection, folder)):
+                if copier.catch_up(named_entries(connection)):
                     dump(connection, target.database_file)
                     copier.seal()
                     return _summary(connection, copier.lost)

@@ -62,11 +62,11 @@ def _faults(folder: DataFolder, place: Path | str) -> Iterator[str]:
         yield from integrity.damage(connection)
         yield from integrity.row_faults(connection)
         yield from _missing_originals(connection)
-        named = named_entries(connection, folder)
+        named = named_entries(connection)
     found = {e: fault for e, facts in named.items() if (fault := fault_of(folder, *e, **facts))}
     if found:
         with reading(place) as connection:  # the sweep may have taken some, with their rows
-            still = named_entries(connection, folder)
+            still = named_entries(connection)
         yield from (fault for entry, fault in found.items() if entry in still)
 
 

@@ -3,36 +3,15 @@
 import shutil
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import (
-    Block,
-    Image,
-    Import,
-    Model,
-    Project,
-    ScoreFile,
-    SketchFile,
-    Snapshot,
-    Upload,
-)
+from celltally.db.tables import Project
+from celltally.services import entries
 from celltally.services.installation import Installation
 from celltally.storage.folder import Shelf
-
-OWNERS: list[tuple[Shelf, Select[Any, Any]]] = [
-    ("uploads", select(Import.project_id, Upload.key).join_from(Upload, Import)),
-    ("pixels", select(Image.project_id, Image.pixels_key)),
-    ("blocks", select(Block.project_id, Block.key)),
-    ("descriptions", select(Block.project_id, Block.descriptions_key)),
-    ("models", select(Model.project_id, Model.key)),
-    ("models", select(Project.id, Project.inherited_key)),
-    ("scores", select(Model.project_id, ScoreFile.key).join_from(ScoreFile, Model)),
-    ("sketches", select(SketchFile.project_id, SketchFile.key)),
-    ("snapshots", select(Snapshot.project_id, Snapshot.key)),
-]
 
 
 @dataclass(frozen=True)
@@ -49,16 +28,15 @@ class DiskUse:
 def measure(session: Session, site: Installation) -> DiskUse:
     sizes = {shelf: site.folder.sizes(shelf) for shelf in get_args(Shelf)}
     owned: Counter[int] = Counter()
-    for shelf, owners in OWNERS:
-        for project_id, key in session.execute(owners.distinct()):
-            owned[project_id] += sizes[shelf].get(key, 0)
+    for project_id, (shelf, key) in entries.owners(session.connection()):
+        owned[project_id] += sizes[shelf].get(key, 0)
     projects = session.scalars(select(Project).filter_by(deleted_at=None).order_by(Project.name))
     disk = shutil.disk_usage(site.folder.root)
     return DiskUse(
         free=disk.free,
         total=disk.total,
         database=_database_size(session, site),
-        shelves={shelf: sum(entries.values()) for shelf, entries in sizes.items()},
+        shelves={shelf: sum(each.values()) for shelf, each in sizes.items()},
         projects=sorted(((each, owned[each.id]) for each in projects), key=lambda pair: -pair[1]),
     )
 

@@ -1,14 +1,16 @@
 """The entries of the data folder that rows name, and what the rows say of each."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, Select, func, select
+from sqlalchemy import Connection, Row, Select, func, literal, select
+from sqlalchemy.orm import InstrumentedAttribute
 
 from celltally.db.tables import (
     Block,
     Image,
+    Import,
     Model,
     Project,
     ScoreFile,
@@ -16,43 +18,66 @@ from celltally.db.tables import (
     Snapshot,
     Upload,
 )
-from celltally.storage.folder import DataFolder, Shelf
+from celltally.storage.folder import Shelf
 
 Entry = tuple[Shelf, str]
 Named = dict[Entry, dict[str, Any]]  # with what `storage.soundness` is to expect
 
 
-def named_entries(connection: Connection, folder: DataFolder) -> Named:
-    """Those that are soonest replaced come first."""
-    plain: list[tuple[Shelf, Select[*tuple[Any, ...]], dict[str, Any]]] = [
-        ("uploads", select(Upload.key, Upload.received.label("size")), {}),
-        ("scores", select(ScoreFile.key), {}),
-        ("sketches", select(SketchFile.key, SketchFile.is_basis), {}),
-        ("models", select(Project.inherited_key.label("key")), {"inherited": True}),
-        ("models", select(Model.key), {"inherited": False}),
-        ("snapshots", select(Snapshot.key), {}),
-    ]
+class Naming(NamedTuple):
+    shelf: Shelf
+    key: InstrumentedAttribute[Any]
+    project: InstrumentedAttribute[int]  # in the same row, or in the row that it points at
+    facts: tuple[Any, ...] = ()  # labelled as `storage.soundness` takes them
+
+
+_BLOCK_ROWS = (
+    select(func.coalesce(func.max(Image.first_row + Image.cell_count), 0))
+    .where(Image.block_id == Block.id)
+    .label("rows")
+)
+# The sweep removes what none of these names. Those that are soonest replaced come first.
+NAMINGS = (
+    Naming("uploads", Upload.key, Import.project_id, (Upload.received.label("size"),)),
+    Naming("scores", ScoreFile.key, Model.project_id),
+    Naming("sketches", SketchFile.key, SketchFile.project_id, (SketchFile.is_basis,)),
+    Naming("models", Project.inherited_key, Project.id, (literal(True).label("inherited"),)),
+    Naming("models", Model.key, Model.project_id),
+    Naming("snapshots", Snapshot.key, Snapshot.project_id),
+    Naming("blocks", Block.key, Block.project_id, (_BLOCK_ROWS, Block.columns_key)),
+    Naming("columns", Block.columns_key, Block.project_id),
+    Naming("descriptions", Block.descriptions_key, Block.project_id, (_BLOCK_ROWS,)),
+    Naming("pixels", Image.pixels_key, Image.project_id),
+)
+
+
+def keys_on(connection: Connection, shelf: Shelf) -> set[str]:
+    columns = (naming.key for naming in NAMINGS if naming.shelf == shelf)
+    return {key for c in columns for key in connection.scalars(select(c).distinct()) if key}
+
+
+def owners(connection: Connection) -> Iterator[tuple[int, Entry]]:
+    """Each project's id, with each of its entries."""
+    for shelf, key, project, _ in NAMINGS:
+        query = select(project, key).select_from(key.class_).distinct()
+        if project.class_ is not key.class_:
+            query = query.join(project.class_)
+        yield from ((id_, (shelf, name)) for id_, name in connection.execute(query) if name)
+
+
+def named_entries(connection: Connection) -> Named:
     named: Named = {}
-    for shelf, query, constant in plain:
-        for row in _streamed(connection, query):
-            facts = row._asdict() | constant
-            if key := facts.pop("key"):
-                named[shelf, key] = facts
-    return named | dict(_blocks(connection, folder)) | _pixels(connection)
+    for shelf, key, _, facts in NAMINGS:
+        if shelf == "pixels":
+            named |= _copied_pixels(connection)
+            continue
+        for row in _streamed(connection, select(key, *facts).where(key.is_not(None))):
+            named[shelf, row[0]] = dict(zip(row._fields[1:], row[1:], strict=True))
+    return named
 
 
-def _blocks(connection: Connection, folder: DataFolder) -> Iterator[tuple[Entry, dict[str, Any]]]:
-    end = func.coalesce(func.max(Image.first_row + Image.cell_count), 0)
-    needed = select(end).where(Image.block_id == Block.id).scalar_subquery()
-    query = select(Block.key, Block.columns_key, Block.descriptions_key, needed)
-    for key, columns, descriptions, rows in _streamed(connection, query):
-        yield ("blocks", key), {"rows": rows, "columns": folder.path("columns", columns)}
-        yield ("columns", columns), {}
-        if descriptions:
-            yield ("descriptions", descriptions), {"rows": rows}
-
-
-def _pixels(connection: Connection) -> Named:
+def _copied_pixels(connection: Connection) -> Named:
+    """Small images share a file, and one that is read in place has none."""
     place = (Image.pixels_key, Image.pixels_offset, Image.width * Image.height)
     query = select(*place, Image.channels, Image.dtype)
     copied = query.where(Image.pixels_key.is_not(None), Image.link.is_(None))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.imaging.patches import Patches
-from celltally.learning.lighting import company_of
+from celltally.learning.lighting import company_of, lighting_names
 from celltally.storage.folder import DataFolder, Pieces
 
 # Before a table's headings. The learners read meaning into the way that a name begins.
@@ -149,13 +149,10 @@ def _load_columns(folder: DataFolder, key: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=16_384)
 def _load_company(folder: DataFolder, key: str, columns_key: str) -> NDArray[np.float64]:
-    """Each image's first row, and then its company. A block may have one for all its rows."""
-    try:
-        company = np.asarray(np.load(folder.path("blocks", key) / "company.npy"))
-    except FileNotFoundError:
-        features = folder.array("blocks", key, "features")
-        company = company_of(features, _load_columns(folder, columns_key))
-    return company if company.ndim == 2 else np.append(0.0, company)[None]
+    """Each image's first row, and then its company."""
+    if not lighting_names(_load_columns(folder, columns_key)):  # as in a table
+        return np.zeros((1, 1))
+    return np.asarray(np.load(folder.path("blocks", key) / "company.npy"))
 
 
 def repeated_rows(

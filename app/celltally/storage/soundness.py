@@ -34,8 +34,9 @@ def _bytes(path: Path, size: int) -> None:
     _require((found := path.stat().st_size) >= size, f"it has {found:,} of {size:,} bytes")
 
 
-def _block(path: Path, rows: int, columns: Path) -> None:
-    others = ("rows", "ids", "hashes") if (path / "rows.npy").exists() else ("outlines",)
+def _block(path: Path, rows: int, columns_key: str) -> None:
+    is_table, columns = (path / "rows.npy").exists(), path.parents[1] / "columns" / columns_key
+    others = ("rows", "ids", "hashes") if is_table else ("outlines", "company")
     cells, features, *_ = _arrays(path, "cells", "features", *others)
     _require(len(cells) >= rows, f"it has {len(cells):,} of {rows:,} cells")
     _require(len(features) == len(cells), "it has not one row of features for each cell")
@@ -53,7 +54,7 @@ def _descriptions(path: Path, rows: int) -> None:
     _require(len(values) >= rows, f"it has {len(values):,} of {rows:,} cells")
 
 
-def _model(path: Path, inherited: bool) -> None:
+def _model(path: Path, inherited: bool = False) -> None:
     _arrays(path, *(() if inherited else _MODEL))
 
 

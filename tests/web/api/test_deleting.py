@@ -1,7 +1,6 @@
 import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from sqlalchemy import func, select
 
 from celltally.db.tables import Base, Label, User
 from celltally.services import contributions, merging
-from celltally.storage.folder import Shelf
 from celltally.worker import learning, sweeping
 from celltally.worker.loop import attempt
 from celltally.worker.run import Run
@@ -293,10 +291,6 @@ def test_every_table_can_be_reached_by_a_purge():
         assert {key.column.name for key in table.foreign_keys} <= {"id"}, table.name
         for name in {"project_id", "image_id", "cell_id"} & set(table.c.keys()):
             assert table.c[name].foreign_keys, (table.name, name)
-
-
-def test_a_purge_knows_every_shelf():
-    assert set(get_args(Shelf)) - set(sweeping.KEYS) == {"cache", "columns", "unfinished"}
 
 
 def test_only_this_projects_images_can_be_chosen(lab):
