@@ -87,6 +87,7 @@ async function start() {
     plate: byId("plate").value.trim() || null,
     one_cell_per_image: byId("one-cell").checked,
     folder_labels: byId("folder-labels").checked,
+    detection_labels: byId("detection-labels").checked,
     z: byId("z").value === "plane" ? Number(byId("z-plane").value) : byId("z").value,
   };
   if (folder) await post(imports, { ...options, folder, in_place: byId("in-place").checked });

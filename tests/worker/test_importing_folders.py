@@ -43,6 +43,9 @@ def test_leicas_wells_are_not_guessed(empty_lab, tmp_path):
     folder = write(tmp_path / "in", "image--L0000--U02--V00--X00--Y00--T0000--Z00--C00.tif")
     report = empty_lab.import_(folder)
     assert (report["images"], "--no-swap-wells" in report["job"]["error"]) == (0, True)
+    upload = f"{API}/imports/{empty_lab.post('/imports')['id']}/files"
+    refused = empty_lab.client.put(upload, params={"name": next(folder.iterdir()).name})
+    assert (refused.status_code, "swap_wells" in refused.text) == (422, True)
     empty_lab.import_(folder, swap_wells=False)
     assert {cell["well"] for cell in empty_lab.cells()} == {"A03"}
 

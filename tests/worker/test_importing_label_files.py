@@ -55,6 +55,18 @@ def test_a_folder_of_files_is_matched_by_name_and_never_guessed(lab, tmp_path):
     assert told(report, "failed") == []
 
 
+def test_detections_are_labels_only_if_a_person_classified_them(lab, tmp_path):
+    cell = lab.cells()[0]
+    centre = {"type": "Point", "coordinates": [float(cell[axis]) for axis in "xy"]}
+    properties = {"objectType": "detection", "classification": {"name": "dead"}}
+    feature = {"type": "Feature", "geometry": centre, "properties": properties}
+    labels = write(tmp_path / "labels", {"B02_s1.geojson": json.dumps(feature)})
+    (why,) = told(lab.import_(labels=labels), "failed")
+    assert (labelled(lab), "--detection-labels" in why) == ({}, True)
+    lab.import_(labels=labels, detection_labels=True)
+    assert labelled(lab) == {cell["cell"]: "dead"}
+
+
 def test_two_files_that_disagree_label_nothing(lab, tmp_path):
     cell = lab.cells()[0]
     files = {"B02_s1.csv": point(cell), "B02_s1.txt": point(cell, "live")}

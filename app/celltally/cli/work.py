@@ -46,6 +46,7 @@ def _z_choice(_context: click.Context, _option: click.Parameter, text: str) -> s
     help="A table of points, or ImageJ's, QuPath's or Analyst's labels; or a folder of these.",
 )
 @click.option("--folder-labels", is_flag=True, help="Crops, each in a folder named for its stage.")
+@click.option("--detection-labels", is_flag=True, help="A person classified QuPath's detections.")
 @click.option("--plate-map", type=FILE, help="What was done to each well, as a table or a grid.")
 @click.option("--model", type=FILE, help="Start from this file from `export model`.")
 @click.option("--plate", metavar="NAME", help="The plate that these images and this map are of.")

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Image, Import, ImportNote, Job, Project, Upload, User
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from celltally.formats.features.column_roles import Role
+from celltally.formats.folders.names import LEICA_MATRIX, parse_name
 from celltally.formats.folders.own_pattern import OwnPattern
 from celltally.services import jobs
 from celltally.services.lookup import owned
@@ -23,6 +24,11 @@ ZOption = Literal["max", "sharpest"] | PositiveInt
 # failed: could not be read; unmatched: a point that became no label; skipped: no image;
 # duplicate: imported before; note: anything else worth knowing.
 NoteKind = Literal["failed", "unmatched", "skipped", "duplicate", "note"]
+WHICH_WAY = (
+    "Leica's names do not say whether U or V is the row, so nothing was imported. Look at the "
+    "preview's wells. If they are right, give --no-swap-wells (over REST, swap_wells: false); "
+    "if not, --swap-wells."
+)
 
 
 class ImportOptions(BaseModel, frozen=True):
@@ -30,6 +36,7 @@ class ImportOptions(BaseModel, frozen=True):
     within: Path | None = None  # links that lead out of this folder are not followed
     labels: Path | None = None  # a file, or a folder of them
     folder_labels: bool = False  # each image is a crop, in a folder named for its stage
+    detection_labels: bool = False  # a person, and no classifier, classified QuPath's detections
     plate_map: Path | None = None
     plate: str | None = None  # the name of the plate that all its wells are on
     masks: Path | None = None
@@ -106,6 +113,14 @@ def get_import(session: Session, project: Project, import_id: int) -> Import:
 def check_open(session: Session, project: Project, import_id: int) -> None:
     if _job_of(session, get_import(session, project, import_id).id):
         raise ConflictError("This import has started. Begin another for more files.")
+
+
+def check_wells(session: Session, project: Project, import_id: int, name: str) -> None:
+    """Before an image is sent. The job checks a folder on the server, and a pattern's misfits."""
+    options = ImportOptions(**get_import(session, project, import_id).options)
+    is_settled = options.swap_wells is not None or options.pattern
+    if not is_settled and parse_name(name.rpartition("/")[2]).scheme == LEICA_MATRIX:
+        raise InputError(WHICH_WAY)
 
 
 def uploaded(session: Session, project: Project, import_id: int, name: str) -> Upload:

@@ -128,11 +128,13 @@ def test_cellprofilers_two_header_rows(read):
     assert table.positions.tolist() == [[10.5, 20], [2, 0]]
 
 
-def test_qupaths_parent_is_a_region_and_no_stage(read):
-    table, _ = read(
+def test_qupaths_parent_is_a_region_and_its_class_a_label_only_if_picked(read):
+    text = (
         "Image\tObject ID\tName\tClassification\tParent\tCentroid X µm\tCentroid Y µm\tCell: Area\n"
         "a.svs\tf3-1\tTumor\tTumor\tRegion 1\t1.5\t2.5\t30\n"
     )
+    assert read(text)[0].labels == []
+    table, _ = read(text, Classification="label")
     assert [(p.label, p.parent) for p in table.labels] == [("Tumor", None)]
     assert (table.features, table.positions.tolist()) == (["Cell: Area"], [[1.5, 2.5]])
 

@@ -140,9 +140,26 @@ def test_geojson_of_old_and_new_qupaths(tmp_path):
     features = [feature({"names": ["Tumor", "Positive"]}), feature({"name": "é"}), predicted]
     marks = read(tmp_path, json.dumps(features))
     assert plain(marks) == [("", 5, 6, "Tumor: Positive"), ("", 5, 6, "é")]
-    assert (marks.passed_over[PREDICTED], marks.remark) == (1, "")
-    detected = read(tmp_path, json.dumps([feature({"name": "é"}, objectType="cell")]))
-    assert "If a classifier did" in detected.remark
+    assert marks.passed_over[PREDICTED] == 1
+    ours = {"celltally source": "human", "celltally stage": "é"}
+    cells = [feature({"name": name}, objectType="cell", metadata=ours) for name in "éx"]
+    cells += [feature({"name": "é"}, objectType=kind) for kind in ("cell", "annotation")]
+    found = read(tmp_path, json.dumps(cells)).points
+    assert [point.detected for point in found] == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("table", "detected"),
+    [
+        ("Object type,Classification,Centroid X px,Centroid Y px\nCell,a,1,2", True),
+        ("Object type,Classification,Centroid X px,Centroid Y px\nAnnotation,a,1,2", False),
+        ("Name,Class,ROI,Centroid X px,Centroid Y px,Nucleus: Area\na,a,Polygon,1,2,30", True),
+        ("Object type,Classification,label,x,y\nCell,a,b,1,2", False),
+        ("class,x,y,cell area\na,1,2,30", False),
+    ],
+)
+def test_qupaths_detections_are_known_in_its_tables_too(tmp_path, table, detected):
+    assert [point.detected for point in read(tmp_path, table).points] == [detected]
 
 
 OBJECTS = "ImageNumber,ObjectNumber,Location_Center_X,Location_Center_Y\n2,1,1,1\n2,7,5,6\n"

@@ -20,6 +20,7 @@ Role = Literal[
     "treatment", "dose", "unit", "replicate", "x", "y", "id", "source",
 ]  # fmt: skip
 IDENTIFIER, POSITION, METADATA = "identifiers", "positions", "metadata"
+CLASSIFIED = "probably a QuPath classifier's; make it the label column if a person gave it"
 
 _ANY = r"(?:.+_)?"  # Analyst, and a table of several objects, put the object's name in front
 _META = rf"(?:{_ANY}metadata_)?"
@@ -94,7 +95,9 @@ def assign_roles(table: LongTable, picks: Mapping[str, Role]) -> list[Column]:
         for index, named in enumerate(zip(table.headings, keys, strict=True))
     ]
     for role, index in _recognised(table, keys).items():
-        if role not in picks.values():
+        if role == "label" and _is_qupaths_class(keys[index], keys):
+            columns[index] = replace(columns[index], reason=CLASSIFIED)
+        elif role not in picks.values():
             columns[index] = replace(columns[index], role=role, reason="")
     for name, role in picks.items():
         column = _named(columns, name)
@@ -143,6 +146,12 @@ def _recognised(table: LongTable, keys: Sequence[str]) -> dict[Role, int]:
         "dose": "source" in found and "treatment" in keys,  # the treatment's name holds it
     }
     return {role: index for role, index in found.items() if not unwanted.get(role)}
+
+
+def _is_qupaths_class(key: str, keys: Sequence[str]) -> bool:
+    has_centroid = any(each.startswith("centroid_x_") for each in keys)
+    is_qupath = "object_type" in keys or (has_centroid and bool({"parent", "roi"} & set(keys)))
+    return is_qupath and key in ("class", "classification")
 
 
 def _is_our_export(table: LongTable, keys: Sequence[str]) -> bool:

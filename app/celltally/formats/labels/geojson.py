@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from celltally.errors import InputError
 from celltally.formats.labels.drawn_cells import CORNER, DrawnCell, Rings, outlined, places
 from celltally.formats.labels.points import (
+    DETECTIONS,
     NO_SHAPE,
     NO_STAGE,
     NOWHERE,
@@ -26,10 +27,6 @@ from celltally.formats.labels.points import (
 
 # It marks a prediction too: every QuPath keeps measurements, but only new ones keep metadata.
 CONFIDENCE = "celltally confidence"
-DETECTIONS = (
-    "It holds QuPath detections, which do not say who classified them. If a classifier did, set "
-    "the imported labels aside, and export only what a person classified."
-)
 Json = dict[str, Any]
 
 
@@ -70,9 +67,9 @@ def _add(marks: Marks, number: int, feature: Json) -> None:
     elif not (label := _class_of(properties)):
         marks.passed_over[NO_STAGE] += 1
     elif points := list(_placed(_named(number, label, facts), feature.get("geometry") or {})):
-        marks.points += points
-        if not facts.get("celltally source") and _is_detection(feature, properties):
-            marks.remark = DETECTIONS
+        is_ours = facts.get("celltally source") == "human" and _is_unchanged(label, facts)
+        detected = _is_detection(feature, properties) and not is_ours
+        marks.points += (replace(point, detected=detected) for point in points)
     else:
         marks.passed_over[NO_SHAPE] += 1
 
@@ -80,7 +77,12 @@ def _add(marks: Marks, number: int, feature: Json) -> None:
 def _is_detection(feature: Json, properties: Json) -> bool:
     """QuPath has kept an object's kind in three places."""
     kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
-    return kind in ("cell", "detection", "tile", "PathCellObject", "PathDetectionObject")
+    return str(kind).casefold() in DETECTIONS
+
+
+def _is_unchanged(label: str, facts: Json) -> bool:
+    """Since we wrote it. QuPath respaces colons."""
+    return str(facts.get("celltally stage")).replace(" ", "") == label.replace(" ", "")
 
 
 def _has_confidence(properties: Json) -> bool:
@@ -97,12 +99,12 @@ def _class_of(properties: Json) -> str:
 
 
 def _named(number: int, label: str, facts: Json) -> Point:
-    """Our own objects spell their stage out, unless a person has changed their class since."""
+    """Our own objects spell their stage out, unless their class has been changed since."""
     ours = {
         key.removeprefix("celltally "): str(v) for key, v in facts.items() if "celltally " in key
     }
     point = Point(number, ours.get("image", ""), NOWHERE, NOWHERE, label)
-    if ours.get("stage", "").replace(" ", "") != label.replace(" ", ""):  # QuPath respaces colons
+    if not _is_unchanged(label, facts):
         return point
     parent, grandparent = ours.get("parent"), ours.get("grandparent")
     return replace(point, label=ours["stage"], parent=parent, grandparent=grandparent)

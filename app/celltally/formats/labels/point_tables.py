@@ -11,6 +11,7 @@ from celltally import limits
 from celltally.errors import InputError
 from celltally.formats.labels import imagej_names
 from celltally.formats.labels.points import (
+    DETECTIONS,
     NO_STAGE,
     PREDICTED,
     PREDICTED_SOURCES,
@@ -50,6 +51,7 @@ OPTIONAL = {
     "class": (*CLASSES, "groupname", *_NUMBERED),
     "confidence": ("celltallyconfidence",),
     "members": ("numpoints", "numdetections"),
+    "measured": ("(?:nucleus|cell)area(?:px|μm)?2?",),
     "area": ("area(?:px|μm)2",),
     **{name: (name,) for name in ("parent", "grandparent", "cell", "source", "objecttype")},
 }
@@ -102,6 +104,10 @@ def _as_meant(table: Table) -> Table:
     keys = set(map(heading_key, table.header.cells))
     if "objecttype" in keys or {"roi", "name"} <= keys or keys & {"centroidxμm", "centroidxpx"}:
         columns.pop("parent", None)
+    if (
+        "objecttype" in keys or not {"roi", "name"} <= keys
+    ):  # only an older QuPath's shows its kind so
+        columns.pop("measured", None)
     if heading_key(table.header.cell(columns["label"])) == "label" and _has_titles(table):
         columns["title"] = columns.pop("label")
         columns |= {"label": columns["class"]} if "class" in columns else {}
@@ -169,7 +175,16 @@ def _point(table: Table, row: Row, x: float, y: float, label: str) -> Point:
         raise cell_error(table, row, table.columns["image"], "is empty: the label needs an image.")
     parent, grandparent = (stage_in(table, row, name) or None for name in ("parent", "grandparent"))
     cell = _text(table, row, "cell")
-    return Point(row.line, image.replace("\\", "/"), x, y, label, parent, cell, grandparent)
+    point = Point(row.line, image.replace("\\", "/"), x, y, label, parent, cell, grandparent)
+    return replace(point, detected=True) if _is_detection(table, row) else point
+
+
+def _is_detection(table: Table, row: Row) -> bool:
+    """A column of another name than QuPath's was added by a person."""
+    if "measured" in table.columns or _text(table, row, "objecttype").casefold() in DETECTIONS:
+        heading = heading_key(table.header.cell(table.columns.get("label")))
+        return heading in ("class", "classification")
+    return False
 
 
 def _with_extent(table: Table, row: Row, point: Point) -> Point:

@@ -16,6 +16,8 @@ PREDICTED_SOURCES = ("auto", "provisional", "uncertain")
 # Why something in a file is no label.
 PREDICTED = "with a model's prediction"
 NO_STAGE = "with no stage"
+DETECTED = "that QuPath detected"
+DETECTIONS = ("cell", "detection", "tile", "pathcellobject", "pathdetectionobject")
 NO_SHAPE = "with neither a point nor an outline"
 
 
@@ -35,6 +37,7 @@ class Point:
     grandparent: str | None = None
     outline: tuple[NDArray[Any], ...] = field(default=(), compare=False)  # rings of x, y
     key: tuple[int, int] | None = None  # CellProfiler's image and object numbers
+    detected: bool = field(default=False, compare=False)  # by QuPath, whose classifiers name them
 
 
 @dataclass

@@ -48,6 +48,7 @@ class NewImport(Naming, Picks):
     )
     one_cell_per_image: bool = False
     folder_labels: bool = Field(False, description="Crops, each in a folder named for its stage.")
+    detection_labels: bool = Field(False, description="A person classified QuPath's detections.")
     z: imports.ZOption = Field("max", description="What a z stack gives. Planes count from 1.")
     plate: str | None = Field(None, description="The plate that its images and its map are of.")
 

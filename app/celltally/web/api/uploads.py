@@ -55,6 +55,8 @@ def upload_file(
 ) -> None:
     """The body is the file itself or, with `size` and `offset`, a piece of it."""
     imports.check_open(reader, project, import_id)
+    if query.role == "image":
+        imports.check_wells(reader, project, import_id, uploads.shown(query.name))
     if (query.size or 0) > limits.UPLOAD_BYTES:
         raise TooLargeError(
             f"This is larger than the limit of {limits.UPLOAD_BYTES // 2**20:,} MB."

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -10,7 +11,7 @@ from celltally.errors import InputError
 from celltally.formats.folders.listing import SourceFile, find_files
 from celltally.formats.labels.crop_files import folder_marks
 from celltally.formats.labels.label_files import LabelFile, may_hold_labels, read_label_file
-from celltally.formats.labels.points import Marks, NotLabelsError, Point
+from celltally.formats.labels.points import DETECTED, Marks, NotLabelsError, Point
 from celltally.formats.wording import counted
 from celltally.services import imports, points
 from celltally.services.imports import ImportOptions, Note
@@ -19,6 +20,10 @@ from celltally.worker.run import Run
 
 MOST_LISTED = 1_000  # of one file's points that missed for one reason
 CRASHED = "Reading it ended the worker process: it is damaged, or too large for this computer."
+WHO_CLASSIFIED = (
+    "QuPath's detections are usually classified by a model, so their classes are no labels. If a "
+    "person classified them all, tick that box, or give --detection-labels."
+)
 
 
 def import_labels(
@@ -30,6 +35,8 @@ def import_labels(
 ) -> None:
     """A file with a fault in it is named in the report, and none of it is used."""
     files = _read(run, given, options)
+    if not options.detection_labels:
+        files = [LabelFile(name, _without_detections(marks)) for name, marks in files]
     if options.folder_labels and images:
         files.append(LabelFile("The folders' names", folder_marks(images, options.paths)))
     if not files:
@@ -61,6 +68,15 @@ def _read(run: Run, given: Sequence[SourceFile], options: ImportOptions) -> list
     batches = (files[start : start + 50] for start in range(0, len(files), 50))
     results = run.map_batches(partial(_read_all, dict(beside)), batches, _crashed)
     return list(chain.from_iterable(result for _, result in results))
+
+
+def _without_detections(marks: Marks | InputError) -> Marks | InputError:
+    if isinstance(marks, InputError) or not (count := sum(p.detected for p in marks.points)):
+        return marks
+    if not (drawn := [point for point in marks.points if not point.detected]):
+        return InputError(WHO_CLASSIFIED)
+    marks.passed_over[DETECTED] = count
+    return replace(marks, points=drawn, remark=WHO_CLASSIFIED)
 
 
 def _siblings(options: ImportOptions) -> list[SourceFile]:

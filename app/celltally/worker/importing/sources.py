@@ -18,15 +18,10 @@ from celltally.formats.folders.listing import split_outside
 from celltally.formats.folders.names import LEICA_MATRIX
 from celltally.formats.labels.masks import MaskKind, has_mask_suffix
 from celltally.formats.tables.long_tables import is_table
-from celltally.services.imports import ImportOptions, UploadRole
+from celltally.services.imports import WHICH_WAY, ImportOptions, UploadRole
 from celltally.storage.folder import DataFolder
 
 CUT_SHORT = "Only a part of it was uploaded."
-WHICH_WAY = (
-    "Leica's names do not say whether U or V is the row, so nothing was imported. Look at the "
-    "preview's wells. If they are right, give --no-swap-wells (over REST, swap_wells: false); "
-    "if not, --swap-wells."
-)
 
 
 @dataclass(frozen=True)
