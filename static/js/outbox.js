@@ -2,7 +2,9 @@
 //
 // Each change has a key of its own in the browser's storage, so it outlives its tab and no tab
 // overwrites another's. Whichever tab holds the claim sends them all. Should two tabs both think
-// that they do, a change is sent twice, which the server takes for one.
+// that they do, a change is sent twice. So each copy says how much of the server's log its sender
+// had seen, and is not saved if its cells have changed since. It is then sent again only if it is
+// still waiting, which shows that nothing after it has been sent.
 
 import { pause, post } from "./api.js";
 import { Claim, TAB } from "./claim.js";
@@ -16,6 +18,7 @@ export class Outbox {
   #claim;
   #listener;
   #sending = null;
+  #seen = 0;
   #answered = new Map(); // by key
   #added = 0; // no key comes twice, or a slow tab could remove a change that it has not sent
 
@@ -77,7 +80,9 @@ export class Outbox {
       if (!change) continue; // another tab has just sent it
       let reply = null;
       try {
-        reply = await post(change.url, change.body);
+        reply = await post(change.url, { ...change.body, seen: this.#seen });
+        this.#seen = reply.latest;
+        if (reply.stale) continue;
       } catch (error) {
         if (!error.final) return error;
         this.#listener.refused(change.body, error);

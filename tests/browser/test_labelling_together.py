@@ -87,7 +87,7 @@ def test_labels_outlive_their_tab_and_two_tabs_send_them_once(page, project, con
     for tab in tabs[1:]:
         wait_until_saved(tab)
     assert project.labels() == {batches[0][0]: "immature", batches[1][0]: "mature"}
-    assert len(sent) == 4
+    assert sum(not response.json().get("stale") for response in sent) == 4
     assert log(project, batches[0][0]) == ["beginning", None, "immature"]
     forgive_failed_requests(console)
 
@@ -108,6 +108,20 @@ def test_unsent_labels_wait_for_their_own_person(page, project, colleague, conso
     page.context.add_cookies(own)
     assert cell not in open_queue(page, project)
     assert project.labels() == {cell: "immature"}
+    forgive_failed_requests(console)
+
+
+def test_a_copy_that_is_held_up_does_not_undo_a_correction(page, project, console):
+    cell = open_queue(page, project)[0]
+    page.route("**/labels", lambda route: route.abort(), times=1)
+    with page.expect_event(
+        "requestfailed", lambda request: request.url.endswith("/labels")
+    ) as lost:
+        press(page, "2")
+    press(page, "Backspace", "3")
+    wait_until_saved(page)
+    project.call("POST", "/labels", lost.value.post_data_json)
+    assert project.labels() == {cell: "mature"}
     forgive_failed_requests(console)
 
 

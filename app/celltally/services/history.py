@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.batches import in_batches
@@ -66,12 +66,27 @@ def entries(session: Session, project: Project, *only: ColumnElement[bool]) -> I
         )
 
 
-def set_note(session: Session, project: Project, user: User, cell_id: int, text: str) -> None:
+def latest(session: Session) -> int:
+    """How far the log has come."""
+    return session.scalar(select(func.max(Label.id))) or 0
+
+
+def changed_since(session: Session, user: User, cell_ids: Sequence[int], seen: int) -> bool:
+    """Whether this person has said something of these cells since the log was at `seen`."""
+    own = select(Label.id).filter_by(user_id=user.id)
+    logged = (session.scalars(own.where(Label.cell_id.in_(some))) for some in in_batches(cell_ids))
+    return any(id_ > seen for ids in logged for id_ in ids)
+
+
+def set_note(session: Session, project: Project, user: User, cell_id: int, text: str) -> int:
+    """Returns how many notes that changed."""
     labels.check_cells(session, project, [cell_id])
     own = {"cell_id": cell_id, "user_id": user.id, "action": "note"}
     before = session.scalar(select(Label.note).filter_by(**own).order_by(Label.id.desc()).limit(1))
-    if (text := text.replace("\0", "").strip()) != (before or ""):
-        session.add(Label(**own, reason="note", note=text))
+    if (text := text.replace("\0", "").strip()) == (before or ""):
+        return 0
+    session.add(Label(**own, reason="note", note=text))
+    return 1
 
 
 def predictions_of(

@@ -16,6 +16,21 @@ def test_a_batch_sent_twice_is_saved_once(lab):
     assert len(log(lab)) == lab.get()["labels"] == 20
 
 
+def test_a_copy_that_arrives_after_a_later_change_undoes_nothing(lab):
+    def send(stage, seen):
+        return lab.post("/labels", labels=[{"cell": 1, "stage": stage}], seen=seen)
+
+    first = send("mature", 0)
+    cleared = lab.post("/labels/clear", cells=[1], seen=first["latest"])
+    send("immature", cleared["latest"])
+    late = send("mature", 0)
+    assert late["stale"]
+    assert lab.post("/labels/clear", cells=[1], seen=first["latest"])["stale"]
+    assert lab.post("/notes", cell=1, text="folded", seen=0)["stale"]
+    assert (lab.cells()[0]["stage"], len(log(lab))) == ("immature", 3)
+    assert send("mature", late["latest"])["changed"] == 1
+
+
 def test_batches_share_one_waiting_retrain(lab):
     lab.label(lab.take(10))
     lab.label(lab.take(10))

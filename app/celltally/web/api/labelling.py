@@ -1,12 +1,15 @@
 """The queue, labels and notes, and a cell's history."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
 
 from celltally import limits
+from celltally.db.tables import User
 from celltally.services import history, labels, leases, queue, reserves
 from celltally.web.access import AsLabeller, AsViewer, Labelling, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import CellId
@@ -29,7 +32,13 @@ class GivenLabel(BaseModel):
     stage: str | None = Field(description="A stage's name; null means \"can't tell\".")
 
 
-class GivenLabels(BaseModel):
+class Change(BaseModel):
+    seen: int | None = Field(
+        None, description="An earlier answer's `latest`, or 0: so that a late copy undoes nothing."
+    )
+
+
+class GivenLabels(Change):
     labels: Annotated[list[GivenLabel], Field(max_length=limits.LABELS_PER_CALL)]
     more: bool = Field(False, description="The batch goes on: hold the retrain for a moment.")
     where: Literal["queue", "gallery", "field", "recheck", "undo"] = Field(
@@ -37,26 +46,38 @@ class GivenLabels(BaseModel):
     )
 
 
-class CellIds(BaseModel):
+class CellIds(Change):
     cells: Annotated[list[CellId], Field(max_length=limits.LABELS_PER_CALL)]
 
 
 class Saved(BaseModel):
     changed: int
+    stale: bool = Field(False, description="You changed a cell after `seen`. Nothing was saved.")
+    latest: int | None = Field(None, description="If `seen` was given: its next value.")
 
 
 class Replaced(Saved):
     before: list[GivenLabel] = Field(description="Your earlier answers, where there were any.")
 
 
-class Note(BaseModel):
+class Note(Change):
     cell: CellId
     text: str = Field(max_length=limits.NOTE_LENGTH, description="Empty removes yours.")
 
 
 def _answer(body: BaseModel) -> Response:
     """FastAPI would check it once more, in another thread."""
-    return Response(body.model_dump_json(), media_type="application/json")
+    return Response(body.model_dump_json(exclude_defaults=True), media_type="application/json")
+
+
+def _is_stale(session: Session, user: User, change: Change, cells: Sequence[int]) -> bool:
+    return change.seen is not None and history.changed_since(session, user, cells, change.seen)
+
+
+def _saved(session: Session, change: Change, saved: Saved) -> Response:
+    if change.seen is not None:
+        saved.latest = history.latest(session)
+    return _answer(saved)
 
 
 @router.post("/queue", response_model=Batch)
@@ -98,24 +119,32 @@ def save_labels(body: GivenLabels, labelling: Labelling) -> Response:
         with site.database.read() as session:
             predicted = history.predictions_of(session, site.folder, project, list(answers))
     with site.database.write() as session:
+        if _is_stale(session, user, body, list(answers)):
+            return _saved(session, body, Replaced(changed=0, before=[], stale=True))
         changed, before = labels.record(
             session, project, user, answers, more=body.more, reason=reason, predictions=predicted
         )
-    earlier = [GivenLabel(cell=cell, stage=stage) for cell, stage in before.items()]
-    return _answer(Replaced(changed=changed, before=earlier))
+        earlier = [GivenLabel(cell=cell, stage=stage) for cell, stage in before.items()]
+        return _saved(session, body, Replaced(changed=changed, before=earlier))
 
 
-@router.post("/labels/clear")
-def clear_labels(body: CellIds, project: AsLabeller, site: Site, user: SignedIn) -> Saved:
+@router.post("/labels/clear", response_model=Saved)
+def clear_labels(body: CellIds, project: AsLabeller, site: Site, user: SignedIn) -> Response:
     """Take back your own labels of these cells."""
     with site.database.write() as session:
-        return Saved(changed=labels.clear(session, project, user, body.cells))
+        if _is_stale(session, user, body, body.cells):
+            return _saved(session, body, Saved(changed=0, stale=True))
+        changed = labels.clear(session, project, user, body.cells)
+        return _saved(session, body, Saved(changed=changed))
 
 
-@router.post("/notes", status_code=204)
-def save_note(body: Note, project: AsLabeller, site: Site, user: SignedIn) -> None:
+@router.post("/notes", response_model=Saved)
+def save_note(body: Note, project: AsLabeller, site: Site, user: SignedIn) -> Response:
     with site.database.write() as session:
-        history.set_note(session, project, user, body.cell, body.text)
+        if _is_stale(session, user, body, [body.cell]):
+            return _saved(session, body, Saved(changed=0, stale=True))
+        changed = history.set_note(session, project, user, body.cell, body.text)
+        return _saved(session, body, Saved(changed=changed))
 
 
 @router.get("/cells/{cell_id}/history")
