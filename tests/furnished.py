@@ -89,6 +89,7 @@ class Furnished:
     def _add_the_rest(self):
         lab, name = self.lab, self.name
         snapshot = self._as_colleague(f"{API}/snapshots", name=name)
+        download = self._as_colleague(f"{API}/downloads", what="counts")
         with without_figures():
             lab.work()
         image, stage = lab.get("/images")["images"][0]["id"], lab.get("/stages")["stages"][0]["id"]
@@ -99,7 +100,7 @@ class Furnished:
         self.secrets = {"join": invitation["secret"], "reset": reset["secret"]}
         self.ids = dict.fromkeys(("stage_id", "label", "predicted"), stage)
         self.ids |= {"image_id": image, "cell_id": self.cell, "user_id": user, "import_id": 1}
-        self.ids |= {"snapshot_id": snapshot["id"]}
+        self.ids |= {"snapshot_id": snapshot["id"], "download_id": download["id"]}
 
     def _as_colleague(self, path, **body):
         response = self.colleague.post(path, json=body)

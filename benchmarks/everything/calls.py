@@ -24,7 +24,7 @@ VIEWS = {
     "API/model/confused": ("label={label}&predicted={predicted}",),
 }
 # These need something that a change makes, and are called there.
-LATER = ("{secret}", "{deleted_id}", "{snapshot_id}", "/columns")
+LATER = ("{secret}", "{deleted_id}", "{snapshot_id}", "{download_id}", "/columns")
 ONCE_ABOVE_MS = 1_000
 PASSWORDS = {"password": PASSWORD, "again": PASSWORD}
 
@@ -101,6 +101,16 @@ def let_go(visit: Visitor) -> None:
         with visit.lab.site.database.write() as session:
             session.execute(update(Project).values(inherited_key=session.scalar(select(Model.key))))
         visit(request)
+
+
+def prepare_downloads(visit: Visitor) -> None:
+    visit.ids["download_id"] = visit("POST API/downloads", json={"what": "exclusions"})["id"]
+    visit.lab.work("download")
+    visit("GET API/downloads/{download_id}")
+    visit("GET API/downloads/{download_id}/file")
+    for what in ("workbook", "report", "time", "features", "crops"):
+        visit.ids["download_id"] = visit("POST API/downloads", what, json={"what": what})["id"]
+        visit("POST API/downloads/{download_id}/cancel")
 
 
 def take_snapshots(visit: Visitor) -> None:
@@ -293,4 +303,4 @@ def delete_projects(visit: Visitor) -> None:
 
 # Those that take the model out of use come late.
 STEPS = (look, label, tune, take_snapshots, lay_out, correct, change_stages, let_go, bring_files)
-STEPS += (manage_people, sign_in, delete_images, delete_projects)
+STEPS += (prepare_downloads, manage_people, sign_in, delete_images, delete_projects)

@@ -1,4 +1,9 @@
+from threading import Event
+
 from playwright.sync_api import expect
+
+from celltally.worker import loop
+from tests.browser.acting import PATIENCE
 
 NAME = "<b>Figure 2 & 3"
 
@@ -20,3 +25,24 @@ def test_a_snapshot_is_taken_downloaded_from_and_deleted(page, empty_project):
     page.get_by_role("button", name="Delete the snapshot").click()
     expect(page.get_by_role("heading", name="Export")).to_be_visible()
     assert empty_project.call("GET", "/snapshots").json()["snapshots"] == []
+
+
+def test_a_download_is_cancelled_and_then_prepared_by_keyboard(page, empty_project, monkeypatch):
+    held, prepare = Event(), loop.HANDLERS["download"]
+    monkeypatch.setitem(loop.HANDLERS, "download", lambda run: held.wait(PATIENCE) and prepare(run))
+    empty_project.open("export")
+    control = page.get_by_role("row", name="Features").get_by_role("link", name="CSV")
+    control.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("features.csv is being prepared")
+    page.get_by_role("button", name="Cancel").press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("was cancelled")
+    expect(control).to_be_focused()
+    held.set()
+    with page.expect_download() as first:
+        page.keyboard.press("Enter")
+    page.reload()
+    page.get_by_text("Your recent downloads").press("Enter")
+    with page.expect_download() as again:
+        page.get_by_role("link", name="Download again").press("Enter")
+    assert first.value.suggested_filename.endswith("-features.csv")
+    assert first.value.path().read_bytes() == again.value.path().read_bytes() != b""

@@ -33,6 +33,8 @@ GET API/model.celltally API/crops.zip API/features.parquet API/qupath.zip API/ro
 GET API/model/positive API/models API/outlines API/precision API/quality API/report.html API/reviews
 GET API/settings API/snapshots API/stage-changes API/stages API/stages/{stage_id}/groups
 GET API/workbook.xlsx API/z-prime.csv
+GET API/downloads API/downloads/{download_id} API/downloads/{download_id}/file
+POST API/downloads API/downloads/{download_id}/cancel
 GET PAGE PAGE/cells PAGE/cells/{cell_id} PAGE/counts PAGE/deleted-images PAGE/export PAGE/guide
 GET PAGE/images PAGE/images/{image_id} PAGE/jobs PAGE/model PAGE/model/confused/{label}/{predicted}
 GET PAGE/model/doubts PAGE/outlines PAGE/plate PAGE/settings PAGE/stages

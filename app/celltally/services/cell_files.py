@@ -17,19 +17,25 @@ from celltally.imaging.tracing import Ring
 from celltally.services import images, stages
 from celltally.services.cells import CellReader, CellRow
 from celltally.services.polygons import rings_of
+from celltally.services.progress import Progress
 from celltally.storage.folder import DataFolder
 
 NO_STAGE_COLOUR = "#ffff00"
 Files = Iterator[tuple[str, bytes]]  # each with its relative name
+Cells = list[tuple[int, CellRow]]  # each with its position in its image
 
 
 class CellFiles:
     """They hold the cells of cells.csv. Only one field is in memory at a time."""
 
-    def __init__(self, session: Session, folder: DataFolder, project: Project) -> None:
+    def __init__(
+        self, session: Session, folder: DataFolder, project: Project, progress: Progress
+    ) -> None:
         self._session, self._folder, self._project = session, folder, project
         self._reader = CellReader(session, folder, project)
         self._reader.predictions.hold()
+        self._progress = progress
+        progress.expect(self._reader.catalogue.cell_count)
         listed = stages.list_stages(session, project)
         self._lineages = stages.lineages(listed)
         self._colours = {stage.name: stage.colour for stage in listed}
@@ -38,17 +44,18 @@ class CellFiles:
         """Of all cells, or of this stage and those under it."""
         for _, image, patches, cells in self._fields():
             wanted = [(at, c) for at, c in cells if not stage or stage in self._lineage(c)]
+            self._progress.advance(len(cells) - len(wanted))
             if not wanted:
                 continue
             pixels = images.stored_pixels(image).load(self._folder)
-            for index, cell in wanted:
+            for index, cell in self._progress.counting(wanted):
                 name = crop_name(cell.id, self._lineage(cell), cell.source in PREDICTED_SOURCES)
                 crop = cut_crop(pixels, patches.boxes[index].tolist())
                 yield name, crop_tiff(crop, image.channels, image.colour, image.pixel_size_um)
 
     def qupath(self) -> Files:
         for stem, image, patches, cells in self._fields():
-            yield f"{stem}.geojson", geojson(self._drawn(image, patches, *cell) for cell in cells)
+            yield f"{stem}.geojson", geojson(self._drawn(image, patches, cells))
 
     def rois(self) -> Files:
         """A field with no cells has no file, as ImageJ cannot open an empty zip."""
@@ -56,25 +63,27 @@ class CellFiles:
 
         for stem, image, patches, cells in self._fields():
             if cells:
-                yield f"{stem}.zip", roi_zip(self._drawn(image, patches, *cell) for cell in cells)
+                yield f"{stem}.zip", roi_zip(self._drawn(image, patches, cells))
 
-    def _fields(self) -> Iterator[tuple[str, Image, Patches, list[tuple[int, CellRow]]]]:
+    def _fields(self) -> Iterator[tuple[str, Image, Patches, Cells]]:
         query = select(Image.id, Image.name).where(images.in_project(self._project))
         names = dict(self._session.execute(query.order_by(Image.id)).all())
         for image_id, stem in export_stems(names).items():
             image = self._session.get_one(Image, image_id)
             cells = enumerate(self._reader.rows(image))
             counted = [(at, c) for at, c in cells if self._project.count_border or not c.on_border]
+            self._progress.advance(image.cell_count - len(counted))
             yield stem, image, images.patches(self._session, self._folder, image), counted
 
     def _lineage(self, cell: CellRow) -> list[str]:
         return self._lineages[cell.stage] if cell.stage else []
 
-    def _drawn(self, image: Image, patches: Patches, index: int, cell: CellRow) -> DrawnCell:
-        colour = self._colours[cell.stage] if cell.stage else NO_STAGE_COLOUR
-        outline, nucleus = map(_as_rows, rings_of(patches, index))
-        said = (self._lineage(cell), colour, cell.source, cell.confidence)
-        return DrawnCell(cell.id, image.name, *said, outline, nucleus)
+    def _drawn(self, image: Image, patches: Patches, cells: Cells) -> Iterator[DrawnCell]:
+        for index, cell in self._progress.counting(cells):
+            colour = self._colours[cell.stage] if cell.stage else NO_STAGE_COLOUR
+            outline, nucleus = map(_as_rows, rings_of(patches, index))
+            said = (self._lineage(cell), colour, cell.source, cell.confidence)
+            yield DrawnCell(cell.id, image.name, *said, outline, nucleus)
 
 
 def _as_rows(rings: list[Ring]) -> Rings:

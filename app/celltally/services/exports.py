@@ -1,20 +1,53 @@
 """Every export by name. The pages, REST, the command line and snapshots all take them from here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, get_args
+from typing import Literal, Self, get_args
 
 from celltally.errors import NotFoundError
 from celltally.formats.archives import zip_stream
 from celltally.formats.exports.figure_files import Format
 from celltally.formats.exports.workbook import workbook
 from celltally.formats.tables.csv_text import csv_pieces
-from celltally.services import cell_tables, figures, masks, model_files, report, result_tables
+from celltally.services import (
+    cell_tables,
+    figures,
+    images,
+    masks,
+    model_files,
+    report,
+    result_tables,
+)
 from celltally.services.cell_files import CellFiles
 from celltally.services.counts import By
 from celltally.services.names import folded
+from celltally.services.progress import Progress
 from celltally.services.results import Results
+from celltally.storage.folder import DataFolder
+from celltally.storage.snapshots import Measured
 
+What = Literal[
+    "report",
+    "workbook",
+    "model",
+    figures.Kind,
+    "counts",
+    "counts-over-time",
+    "comparisons",
+    "curves",
+    "z-prime",
+    "exclusions",
+    "cells",
+    "features",
+    "features.parquet",
+    "labels",
+    "history",
+    "masks",
+    "nucleus-masks",
+    "crops",
+    "qupath",
+    "rois",
+]
 FIGURES: tuple[figures.Kind, ...] = get_args(figures.Kind)
 TABLES = {
     "comparisons": result_tables.comparisons,
@@ -27,6 +60,7 @@ SUFFIXES = {"workbook": "xlsx", "report": "html", "masks": "zip", "nucleus-masks
 # Many files each. Snapshots leave the last three out: they take gigabytes and add no number.
 FOLDERS = ("masks", "nucleus-masks", "crops", "qupath", "rois")
 PARQUET = "features.parquet"
+FEATURES = ("features", PARQUET)
 
 
 @dataclass(frozen=True)
@@ -80,6 +114,10 @@ def all_exports(stages: Sequence[str]) -> list[Export]:
 
 def content(results: Results, export: Export) -> Iterator[bytes]:
     """Made while it is read. `export` has been through `among`."""
+    return results.progress.counting(_pieces(results, export), lambda _: 0)
+
+
+def _pieces(results: Results, export: Export) -> Iterator[bytes]:
     session, folder, project, what = results.session, results.folder, results.project, export.what
     if what in FIGURES:
         yield figures.figure(results, what, export.stage, export.format)
@@ -91,16 +129,30 @@ def content(results: Results, export: Export) -> Iterator[bytes]:
         yield from map(str.encode, report.report(results))
     elif what in FOLDERS:
         yield from zip_stream(files(results, export))
-    elif what == PARQUET:
+    elif what in FEATURES:
+        results.progress.expect(images.catalogue(session, project).cell_count)
         measured = cell_tables.measured(session, folder, project)
-        yield from cell_tables.features_parquet(folder, *measured)
+        yield from features(folder, export, *measured, results.progress)
     else:
         yield from map(str.encode, _csv(results, export))
 
 
+def features(
+    folder: DataFolder,
+    export: Export,
+    columns: Sequence[str],
+    parts: Iterable[Measured],
+    progress: Progress,
+) -> Iterator[bytes]:
+    parts = progress.counting(parts, lambda part: part[0].cell_count)
+    if export.what == PARQUET:
+        return cell_tables.features_parquet(folder, columns, parts)
+    return map(str.encode, cell_tables.features_csv(folder, columns, parts))
+
+
 def files(results: Results, export: Export) -> Iterator[tuple[str, bytes]]:
     """Of one of the `FOLDERS`: each file's relative name and content."""
-    where = results.session, results.folder, results.project
+    where = results.session, results.folder, results.project, results.progress
     if export.what.endswith("masks"):
         yield from masks.mask_files(*where, nuclei=export.what != "masks")
     elif export.what == "crops":
@@ -115,9 +167,6 @@ def _csv(results: Results, export: Export) -> Iterator[str]:
     session, folder, project = results.session, results.folder, results.project
     makers: dict[str, Callable[[], Iterator[str]]] = {
         "cells": lambda: cell_tables.cells_csv(session, folder, project),
-        "features": lambda: cell_tables.features_csv(
-            folder, *cell_tables.measured(session, folder, project)
-        ),
         "labels": lambda: cell_tables.labels_csv(session, project),
         "history": lambda: cell_tables.history_csv(session, project),
     }

@@ -1,5 +1,6 @@
 """A data folder and its database, opened and up to date."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -32,6 +33,8 @@ class Installation:
     folder: DataFolder
     database: Database
     opened_at: float = field(default_factory=time.time)
+    # Rung for a job that someone waits for, so that a worker in this process looks at once.
+    bell: threading.Event = field(default_factory=threading.Event)
 
 
 @contextmanager

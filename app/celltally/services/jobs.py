@@ -11,7 +11,9 @@ from celltally.db.tables import Job, Project
 from celltally.errors import ConflictError
 from celltally.services.lookup import owned
 
-Kind = Literal["import", "segment", "train", "score", "describe", "compare", "sketch", "snapshot"]
+Kind = Literal[
+    "import", "segment", "train", "score", "describe", "compare", "sketch", "snapshot", "download"
+]
 # A project runs one job at a time in each lane, so an import never holds up a retrain.
 LANES: dict[Kind, str] = {
     "import": "images",
@@ -22,8 +24,11 @@ LANES: dict[Kind, str] = {
     "compare": "describe",
     "sketch": "sketch",
     "snapshot": "snapshot",
+    "download": "download",
 }
 OPEN = ("waiting", "running")
+# A download is one person's, and changes nothing that anyone could be waiting for.
+_SHARED = Job.kind != "download"
 _WAITING = select(Job).filter_by(
     state="waiting", project_id=bindparam("project"), kind=bindparam("kind")
 )
@@ -34,12 +39,13 @@ def enqueue(
 ) -> Job:
     """A job that is still waiting will see the same data, so it serves this request too.
 
-    Not so a snapshot's, which waits only for the work that was asked for before it.
+    Not so a snapshot's, which waits only for the work that was asked for before it, nor
+    a download's.
     """
     start = time.time() + delay
     waiting = session.scalars(_WAITING, {"project": project.id, "kind": kind}).all()
     job = next((each for each in waiting if each.import_id == import_id), None)
-    if job is None or kind == "snapshot":
+    if job is None or kind in ("snapshot", "download"):
         job = Job(
             project_id=project.id,
             kind=kind,
@@ -55,7 +61,7 @@ def enqueue(
 
 
 def count_open(session: Session, project: Project) -> int:
-    query = select(func.count()).where(Job.project_id == project.id, Job.state.in_(OPEN))
+    query = select(func.count()).where(Job.project_id == project.id, Job.state.in_(OPEN), _SHARED)
     return session.scalar(query) or 0
 
 
@@ -66,7 +72,7 @@ def any_open(session: Session, project: Project, *kinds: Kind, but: Job) -> bool
 
 def list_jobs(session: Session, project: Project, limit: int = 50) -> Sequence[Job]:
     """Those that are waiting or running first, then the newest."""
-    query = select(Job).filter_by(project_id=project.id).limit(limit)
+    query = select(Job).filter_by(project_id=project.id).where(_SHARED).limit(limit)
     return session.scalars(query.order_by(Job.state.in_(OPEN).desc(), Job.id.desc())).all()
 
 

@@ -8,16 +8,18 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Image, Project
 from celltally.formats.labels.masks import export_names, mask_tiff
 from celltally.services import images
+from celltally.services.progress import Progress
 from celltally.storage.folder import DataFolder
 
 
 def mask_files(
-    session: Session, folder: DataFolder, project: Project, nuclei: bool = False
+    session: Session, folder: DataFolder, project: Project, progress: Progress, nuclei: bool
 ) -> Iterator[tuple[str, bytes]]:
     """Each field's relative file name and TIFF. The numbers are the cells' `mask_number`."""
     pictured = images.in_project(project) & Image.pixels_key.is_not(None)
     names = session.execute(select(Image.id, Image.name).where(pictured).order_by(Image.id)).all()
-    for image_id, name in export_names(dict(names)).items():
+    progress.expect(len(names))
+    for image_id, name in progress.counting(export_names(dict(names)).items()):
         image = session.get_one(Image, image_id)
         outlines = images.patches(session, folder, image).paint(image.height, image.width)
         yield name, mask_tiff(outlines.nuclei if nuclei else outlines.cells)

@@ -18,10 +18,12 @@ def report(results: Results) -> Iterator[str]:
     """In pieces, since the figures of many stages take a while."""
 
     def figure(kind: str, stage: str | None = None) -> str | None:
+        results.progress.advance()
         if not figures.has_content(results, kind, stage):
             return None
         return _address(figures.figure(results, kind, stage, "svg"), "image/svg+xml")
 
+    results.progress.expect(3 * (1 + len(results.stages)))  # of figures, at most
     pieces = _template().stream(
         results=results,
         figure=figure,

@@ -24,6 +24,7 @@ Facts = Mapping[str, object]
 OF_A_TREATMENT = ("compound", "dose", "unit", "role")
 OF_A_WELL = ("plate", "well", "treatment", *OF_A_TREATMENT, "replicate")
 FIT = ("ec50", "low", "high", "slope", "start", "end")
+LEVELS: dict[str, By] = {"Project": "project", "Treatments": "treatment", "Wells": "well"}
 
 
 def counts(results: Results, by: By) -> Table:
@@ -73,13 +74,31 @@ def exclusions(results: Results) -> Table:
 
 def sheets(results: Results) -> Iterator[tuple[str, Table]]:
     """Each is worked out when its turn comes."""
+    results.progress.expect(_rows_of_counts(results))
+    for title, table in _sheets(results):
+        yield title, Table(table.columns, results.progress.counting(table.rows))
+
+
+def _rows_of_counts(results: Results) -> int:
+    """They are nearly all of a workbook's rows."""
+    groups = sum(len(results.counts(by).groups) for by in LEVELS.values())
+    if results.time_point:
+        groups += sum(len(results.over_time(by).owners) for by in LEVELS.values())
+    of_images = _image_rows(results)
+    return groups * len(results.stages) + of_images * (of_images <= limits.WORKBOOK_IMAGE_ROWS)
+
+
+def _image_rows(results: Results) -> int:
+    return len(results.timeline.numbers) * len(results.stages)
+
+
+def _sheets(results: Results) -> Iterator[tuple[str, Table]]:
     yield "About", Table(("item", "value"), _about(results))
-    levels: dict[str, By] = {"Project": "project", "Treatments": "treatment", "Wells": "well"}
-    yield from ((name, counts(results, by)) for name, by in levels.items())
+    yield from ((name, counts(results, by)) for name, by in LEVELS.items())
     yield "Images", _image_sheet(results)
     if results.time_point:
         yield from (
-            (f"{name} over time", counts_over_time(results, by)) for name, by in levels.items()
+            (f"{name} over time", counts_over_time(results, by)) for name, by in LEVELS.items()
         )
     yield "Comparisons", comparisons(results)
     yield "Dose curves", curves(results)
@@ -88,7 +107,7 @@ def sheets(results: Results) -> Iterator[tuple[str, Table]]:
 
 
 def _image_sheet(results: Results) -> Table:
-    rows, most = len(results.timeline.numbers) * len(results.stages), limits.WORKBOOK_IMAGE_ROWS
+    rows, most = _image_rows(results), limits.WORKBOOK_IMAGE_ROWS
     if rows <= most:
         return counts(results, "image")
     note = f"These {rows:,} rows are more than {most:,}, so they are only in counts-by-image.csv."

@@ -24,6 +24,7 @@ from celltally.services import (
 from celltally.services.census import census
 from celltally.services.counts import By, CountRow
 from celltally.services.layout_columns import LayoutColumns
+from celltally.services.progress import Listener, Progress
 from celltally.services.timeline import Timeline, TimePoint
 from celltally.services.well_counts import Well, wells_of
 from celltally.storage.folder import DataFolder
@@ -43,8 +44,12 @@ class Results:
     project: Project
     snapshot: str | None = None  # the name under which they are being frozen
     time: int | None = None  # the time point; None for the default
+    listener: Listener | None = None
     moment: float = field(default_factory=now)
     drawn: dict[tuple[str, str | None, str], bytes] = field(default_factory=dict)  # figures
+
+    def __post_init__(self) -> None:
+        self.progress = Progress(self.folder, self.listener)
 
     def counts(self, by: By) -> counts.Counts:
         return counts.count(self.session, self.folder, self.project, by, self.time)

@@ -23,6 +23,7 @@ from celltally.services import (
 from celltally.services.exports import Export
 from celltally.services.lookup import owned
 from celltally.services.names import clean_name, folded
+from celltally.services.progress import Listener, Progress
 from celltally.services.results import Results
 from celltally.storage import snapshots as stored
 from celltally.storage.folder import DataFolder
@@ -84,7 +85,12 @@ def remove(session: Session, project: Project, snapshot_id: int) -> None:
 
 
 def download(
-    session: Session, folder: DataFolder, project: Project, export: Export, name: str | None
+    session: Session,
+    folder: DataFolder,
+    project: Project,
+    export: Export,
+    name: str | None,
+    listener: Listener | None = None,
 ) -> Download:
     """From the snapshot of this name, or with None from the project as it is now."""
     if export.what in exports.FOLDERS:
@@ -94,7 +100,7 @@ def download(
     if name is None:
         timeline.check(session, project, export.time)
         summed = timeline.Span.EVERY if export.what == "counts" else None
-        results = Results(session, folder, project, time=export.time or summed)
+        results = Results(session, folder, project, time=export.time or summed, listener=listener)
         if export.what == "model":  # before the answer begins
             models.need_published(session, project)
         export = export.among(results.stage_names)
@@ -110,7 +116,7 @@ def download(
         raise NotFoundError(f"This snapshot is of time point {held}. Leave the time point out.")
     export = export.among(snapshot.contents["stages"])
     file_name = f"{project.name}-{snapshot.name}-{export.file_name}"
-    return Download(file_name, _stored(folder, snapshot, export))
+    return Download(file_name, _stored(folder, snapshot, export, Progress(folder, listener)))
 
 
 def unasked_time(
@@ -173,11 +179,12 @@ def _find(session: Session, project: Project, name: str) -> Snapshot | None:
     )
 
 
-def _stored(folder: DataFolder, snapshot: Snapshot, export: Export) -> Iterator[bytes]:
+def _stored(
+    folder: DataFolder, snapshot: Snapshot, export: Export, progress: Progress
+) -> Iterator[bytes]:
     assert snapshot.key
-    if export.what not in ("features", exports.PARQUET):
+    if export.what not in exports.FEATURES:
         return stored.read_member(folder, snapshot.key, quote(export.file_name, safe=""))
     parts = stored.load_measured(folder, snapshot.key, MEASURED)
-    if export.what == exports.PARQUET:
-        return cell_tables.features_parquet(folder, snapshot.contents["features"], parts)
-    return map(str.encode, cell_tables.features_csv(folder, snapshot.contents["features"], parts))
+    progress.expect(snapshot.contents["cells"])  # those that count, which are nearly all
+    return exports.features(folder, export, snapshot.contents["features"], parts, progress)

@@ -26,12 +26,14 @@ Shelf = Literal[
     "scores",
     "sketches",
     "snapshots",
+    "downloads",
     "unfinished",
 ]
 
 IDENTITY = "identity"
 CHECKSUMS = "backup.sha256"
 RESTORING = "restoring"
+READING = "reading"
 SCATTERED = 16  # rows that lie further apart than this, on average
 
 
@@ -85,6 +87,19 @@ class DataFolder:
 
     def is_writable(self) -> bool:
         return os.access(self.root / "unfinished", os.W_OK)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+    def mark_reading(self) -> None:
+        """Tells the sweep of any process. An export must also work on a disk that is full."""
+        with suppress(OSError):
+            self.path("unfinished", READING).touch()
+
+    def last_reading(self) -> float:
+        with suppress(FileNotFoundError):
+            return self.path("unfinished", READING).stat().st_mtime
+        return 0.0
 
     def sizes(self, shelf: Shelf) -> dict[str, int]:
         """The bytes of each entry."""

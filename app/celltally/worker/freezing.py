@@ -8,15 +8,15 @@ from celltally.db.tables import Snapshot
 from celltally.services import snapshots
 from celltally.services.results import Results
 from celltally.storage.snapshots import save_snapshot
-from celltally.worker.run import Run, StoppedError
+from celltally.worker.run import Run
 
 
 def run_freezing(run: Run) -> None:
     with run.read() as session:  # one transaction, so every file is of the same moment
         asked = select(Snapshot).filter_by(job_id=run.job.id, key=None)
         if snapshot := session.scalar(asked):
-            project, time = run.project(session), snapshot.contents["time_point"]
-            _take(run, snapshot.id, Results(session, run.folder, project, snapshot.name, time))
+            of = run.project(session), snapshot.name, snapshot.contents["time_point"]
+            _take(run, snapshot.id, Results(session, run.folder, *of, run.heed_stop))
     with run.write() as session:
         run.finish(session)
 
@@ -31,8 +31,7 @@ def _take(run: Run, snapshot_id: int, results: Results) -> None:
 
 def _watched(run: Run, pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
-        if run.stopped.is_set():
-            raise StoppedError
+        run.heed_stop()
         yield piece
     with run.write(advance=1):
         pass

@@ -32,7 +32,9 @@ def claimable(lane: str, project_id: int | None) -> Select[Job]:
     lane_is_busy = exists().where(
         other.project_id == Job.project_id, other.lane == lane, other.state == "running"
     )
-    ready = (Job.state == "waiting") & (Job.not_before <= now) & ~lane_is_busy
+    ready = (Job.state == "waiting") & (Job.not_before <= now)
+    if lane != "download":  # those change nothing, so several may run
+        ready &= ~lane_is_busy
     if lane == "snapshot":
         ready &= ~_numbers_change()
     abandoned = (Job.state == "running") & (Job.claimed_until < now)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Self
 
+from celltally import limits
 from celltally.compute.remote import ClusterError
 from celltally.compute.training import load_learners
 from celltally.db.tables import Job
@@ -24,6 +25,7 @@ from celltally.worker.freezing import run_freezing
 from celltally.worker.importing import run_import
 from celltally.worker.learning import run_comparing, run_scoring, run_training
 from celltally.worker.outlining import run_segmenting
+from celltally.worker.preparing import run_preparing
 from celltally.worker.processes import Processes
 from celltally.worker.run import Run, StoppedError
 from celltally.worker.sketching import run_sketching
@@ -38,6 +40,7 @@ HANDLERS: dict[str, Callable[[Run], None]] = {
     "compare": run_comparing,
     "sketch": run_sketching,
     "snapshot": run_freezing,
+    "download": run_preparing,
 }
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 60
@@ -52,7 +55,7 @@ class Worker:
     def __init__(self, site: Installation, project_id: int | None = None) -> None:
         self._site, self._project_id = site, project_id
         self._stopping = threading.Event()
-        self._runs: dict[str, Run] = {}
+        self._runs: set[Run] = set()
         # Training has a process to itself and goes first, because people wait for its queue. The
         # pretrained view's tasks are long, so they get what is left. A command waits for it all.
         niceness, workers = (4 if project_id is None else 0), site.settings.workers
@@ -61,10 +64,15 @@ class Worker:
         self._pictures = Processes(workers)  # for images that are read in place
         self._decoding = decoding_in(self._pictures)
         executors = {"train": self._training, "describe": self._spare, "snapshot": self._spare}
-        self._called = {lane: threading.Event() for lane in LANES.values()}
+        # One more thread for downloads than a person can keep busy.
+        lanes = [*dict.fromkeys(LANES.values()), *["download"] * limits.OPEN_DOWNLOADS]
+        self._called = {threading.Event(): lane for lane in lanes}
         duties = [
-            *((0, partial(self._work, n, executors.get(n, self._bulk))) for n in self._called),
-            (POLL_SECONDS, self._call_lanes),
+            *(
+                (0, partial(self._work, called, lane, executors.get(lane, self._bulk)))
+                for called, lane in self._called.items()
+            ),
+            (0, self._call_lanes),
             (ledger.CLAIM_SECONDS / 6, self._renew_claims),
             (SWEEP_SECONDS, partial(sweep, site)),
         ]
@@ -78,9 +86,9 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        for called in self._called.values():
+        for called in (*self._called, self._site.bell):
             called.set()
-        for run in list(self._runs.values()):
+        for run in self._runs.copy():
             run.stopped.set()
         for thread in self._threads:
             thread.join()
@@ -104,20 +112,24 @@ class Worker:
     def _call_lanes(self) -> None:
         """One light query for all of them, since it shares the interpreter with the server."""
         with self._site.database.read() as session:
-            for lane in session.connection().scalars(ledger.STIRRING, {"now": time.time()}):
-                self._called[lane].set()
+            stirring = set(session.connection().scalars(ledger.STIRRING, {"now": time.time()}))
+        for called, lane in self._called.items():
+            if lane in stirring:
+                called.set()
+        self._site.bell.wait(POLL_SECONDS)
+        self._site.bell.clear()
 
-    def _work(self, lane: str, executor: Executor) -> None:
-        self._called[lane].wait()
-        self._called[lane].clear()
+    def _work(self, called: threading.Event, lane: str, executor: Executor) -> None:
+        called.wait()
+        called.clear()
         while not self._stopping.is_set() and (job := self._claim(lane)):
-            run = self._runs[lane] = Run(self._site, job, executor)
+            self._runs.add(run := Run(self._site, job, executor))
             if self._stopping.is_set():
                 run.stopped.set()
             try:
                 attempt(run)
             finally:
-                del self._runs[lane]
+                self._runs.remove(run)
 
     def _claim(self, lane: str) -> Job | None:
         with self._site.database.read() as session:  # an idle worker takes no write lock
@@ -127,7 +139,7 @@ class Worker:
             return ledger.claim(session, lane, self._project_id)
 
     def _renew_claims(self) -> None:
-        runs = {run.job.claim or "": run for run in list(self._runs.values())}
+        runs = {run.job.claim or "": run for run in self._runs.copy()}
         if runs:
             with self._site.database.write() as session:
                 held = ledger.renew(session, list(runs))

@@ -44,6 +44,10 @@ class Run:
             row.done += advance
             yield session
 
+    def heed_stop(self, *_progress: int) -> None:
+        if self.stopped.is_set():
+            raise StoppedError
+
     def row(self, session: Session) -> Job:
         return session.get_one(Job, self.job.id)
 

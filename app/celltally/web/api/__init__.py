@@ -7,6 +7,7 @@ from celltally.web.access import Reader, Site
 from celltally.web.api import (
     agreement,
     deleting,
+    downloads,
     estimates,
     exemplars,
     exports,
@@ -64,6 +65,7 @@ for part in (
     findings,
     results,
     exports,
+    downloads,
     snapshots,
     jobs,
     team,

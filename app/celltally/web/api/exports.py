@@ -1,4 +1,4 @@
-"""Every download."""
+"""Every export in one call, sent while it is made. `downloads` has them as jobs."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -49,6 +49,10 @@ class Png(StreamingResponse):
 Sender = Callable[[type[StreamingResponse], Export], Response]
 
 
+def attachment(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file_name, safe='')}"}
+
+
 def _sender(
     project: AsViewer,
     session: Reader,
@@ -60,8 +64,7 @@ def _sender(
         download = snapshots.download(
             session, site.folder, project, replace(export, time=time), snapshot
         )
-        disposition = f"attachment; filename*=UTF-8''{quote(download.file_name, safe='')}"
-        return response(download.pieces, headers={"Content-Disposition": disposition})
+        return response(download.pieces, headers=attachment(download.file_name))
 
     return send
 
