@@ -1,9 +1,14 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sqlalchemy import func, select
 
-from celltally.db.tables import ScoreFile
-from celltally.worker import learning
+from celltally.db.tables import Job, ScoreFile
+from celltally.worker import learning, ledger
+from celltally.worker.loop import attempt
+from celltally.worker.run import Run
 from tests.trials.generated import generate, label_at_random
 
 
@@ -31,3 +36,22 @@ def test_images_scored_in_pieces_and_several_files_get_the_same_scores(generated
     sure = [[float(cell["confidence"] or 0) for cell in cells] for cells in (whole, pieces)]
     np.testing.assert_allclose(*sure, atol=1e-3)
     assert sum(row["count"] for row in generated.counts("image")) == 300
+
+
+def test_scoring_waits_only_while_another_retrain_is_due(generated):
+    def seconds_until_scoring():
+        with generated.site.database.read() as session:
+            waiting = select(Job.not_before).filter_by(kind="score", state="waiting")
+            return session.scalars(waiting).one() - time.time()
+
+    generated.post("/train")
+    first = generated.claim("train")
+    generated.post("/train")
+    with ThreadPoolExecutor(1) as executor:
+        began = time.time()
+        attempt(Run(generated.site, first, executor))
+        assert seconds_until_scoring() + time.time() - began >= learning.OUTDATED_SECONDS
+        with generated.site.database.write() as session:
+            second = ledger.claim(session, "train", None)
+        attempt(Run(generated.site, second, executor))
+    assert seconds_until_scoring() <= 0

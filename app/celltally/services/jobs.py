@@ -70,6 +70,12 @@ def any_open(session: Session, project: Project, *kinds: Kind, but: Job) -> bool
     return session.scalar(others.where(Job.kind.in_(kinds), Job.state.in_(OPEN))) is not None
 
 
+def is_due(session: Session, project: Project, kind: Kind) -> bool:
+    """Whether such a job waits for nothing but its turn."""
+    waiting = session.scalars(_WAITING, {"project": project.id, "kind": kind})
+    return any(job.not_before <= time.time() for job in waiting)
+
+
 def list_jobs(session: Session, project: Project, limit: int = 50) -> Sequence[Job]:
     """Those that are waiting or running first, then the newest."""
     query = select(Job).filter_by(project_id=project.id).where(_SHARED).limit(limit)

@@ -25,7 +25,8 @@ def lit(session: Session, folder: DataFolder, project: Project, catalogue: Catal
     company = np.full((len(sparse), len(sources)), np.nan, np.float32)
     for entries in _folders(session, project):
         if len(wanting := entries[sparse[entries]]):
-            cells = catalogue.features(folder, _spread(catalogue, entries), [*sources.values()])
+            some = catalogue.cells_of(entries, 1 + catalogue.counts[entries].sum() // COMPANIONS)
+            cells = catalogue.features(folder, some, [*sources.values()])
             company[wanting] = np.median(cells, axis=0)
     return replace(catalogue, borrowed=dict(zip(sources, company.T, strict=True)))
 
@@ -41,11 +42,3 @@ def _folders(session: Session, project: Project) -> Iterator[Ints]:
         # Of files that were uploaded with no folder, it is only known that they came together.
         folders.setdefault((set_id, path.rpartition("/")[0] or import_id), []).append(entry)
     return map(np.array, folders.values())
-
-
-def _spread(catalogue: Catalogue, entries: Ints) -> Ints:
-    """The ordinals of enough of their cells, at even steps."""
-    ends = np.cumsum(catalogue.counts[entries])
-    cells = np.arange(0, ends[-1], 1 + ends[-1] // COMPANIONS)
-    own = np.searchsorted(ends, cells, side="right")
-    return np.asarray((catalogue.starts + catalogue.counts)[entries[own]] + cells - ends[own])

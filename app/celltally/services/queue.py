@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import (
     BigInteger,
     BindParameter,
+    Boolean,
     ColumnElement,
     Double,
     Row,
@@ -115,7 +116,8 @@ def closes(user_id: int | BindParameter[int]) -> ColumnElement[bool]:
 
 
 def _first(session: Session, query: _Query, project: Project, user: User, size: int) -> _Rows:
-    return session.execute(query, {"project": project.id, "user": user.id, "size": size}).all()
+    given = {"project": project.id, "user": user.id, "size": size, "border": project.count_border}
+    return session.execute(query, given).all()
 
 
 def _second_looks(session: Session, project: Project, user: User, size: int) -> _Rows:
@@ -160,6 +162,7 @@ def _open_entries(kind: ColumnElement[bool]) -> _Query:
         _offerable(*shown, stage)
         .join(QueueEntry, QueueEntry.cell_id == Cell.id)
         .where(QueueEntry.project_id == bindparam("project"), kind)
+        .where(bindparam("border", type_=Boolean) | ~Cell.on_border)
         .where(_none(*closing), _none(Lease.cell_id == QueueEntry.cell_id))
         .order_by(QueueEntry.rank)
         .limit(bindparam("size", type_=BigInteger))

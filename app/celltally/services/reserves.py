@@ -29,7 +29,9 @@ def find(
     entries, taken = rng.permutation(entries[~excluded]), _taken(session, project, user, catalogue)
     found = np.empty(0, np.int64)
     for _, some in grouped(np.cumsum(catalogue.counts[entries]) // CELLS_AT_ONCE):
-        free = np.setdiff1d(_cells_of(catalogue, entries[some]), taken, assume_unique=True)
+        free = np.setdiff1d(catalogue.cells_of(entries[some]), taken, assume_unique=True)
+        if not project.count_border:
+            free = free[~catalogue.on_border(folder, free)]
         wanted = predictions.calls(free).sources == UNCERTAIN if doubtful_only else slice(None)
         if len(found := np.append(found, free[wanted])) >= queue.LENGTH:
             break
@@ -43,12 +45,6 @@ def _in_doubt(predictions: Predictions) -> Ints:
     """The images that have an uncertain cell. An empty queue is asked again and again."""
     tallies = predictions.tallies()
     return np.unique(tallies["entry"][tallies["source"] == UNCERTAIN])
-
-
-def _cells_of(catalogue: Catalogue, entries: Ints) -> Ints:
-    counts = catalogue.counts[entries]
-    shifts = catalogue.starts[entries] - (np.cumsum(counts) - counts)
-    return np.asarray(np.repeat(shifts, counts) + np.arange(counts.sum()))
 
 
 def _taken(session: Session, project: Project, user: User, catalogue: Catalogue) -> Ints:

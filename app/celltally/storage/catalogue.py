@@ -45,6 +45,13 @@ class Catalogue:
         entries = np.searchsorted(self.starts, ordinals, side="right") - 1
         return entries, ordinals - self.starts[entries]
 
+    def cells_of(self, entries: Ints, step: int = 1) -> Ints:
+        """The ordinals of their cells, in the order of `entries`; or of every so many."""
+        ends = np.cumsum(self.counts[entries])
+        cells = np.arange(0, self.counts[entries].sum(), step)
+        own = np.searchsorted(ends, cells, side="right")
+        return np.asarray((self.starts + self.counts)[entries[own]] + cells - ends[own])
+
     def select(self, entries: NDArray[Any]) -> "Catalogue":
         blocks = self.blocks[entries]
         stored = {block: self.stored[block] for block in set(blocks.tolist())}

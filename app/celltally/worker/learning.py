@@ -21,12 +21,12 @@ from celltally.services import (
     audits,
     images,
     jobs,
+    kinship,
     labels,
     learner_trials,
     lighting,
     model_files,
     models,
-    positions,
     queue,
     stages,
 )
@@ -37,6 +37,8 @@ from celltally.worker.sketching import sketching_due
 
 CELLS_PER_TASK = 50_000
 CELLS_PER_FILE = 1_000_000  # every count opens each file
+# While retrains follow one another, scoring every model would only take a core from the labellers.
+OUTDATED_SECONDS = 10
 
 # The last model that this process fitted, so that scoring need not fit it again.
 _last_fitted: dict[str, Fitted] = {}
@@ -66,7 +68,8 @@ def run_training(run: Run) -> None:
             _last_fitted[trained.key] = trained.fitted
         queue.replace(session, project, entries)
         if models.wanted(session, project):
-            return run.finish(session, jobs.enqueue(session, project, "score"))
+            delay = OUTDATED_SECONDS if jobs.is_due(session, project, "train") else 0
+            return run.finish(session, jobs.enqueue(session, project, "score", delay=delay))
         return run.finish(session, queue_describing(run, session))
 
 
@@ -131,16 +134,17 @@ def _lesson(run: Run, session: Session) -> Lesson:
     listed, tree = stages.list_stages(session, project), models.stage_tree(session, project)
     # By place and not by id, which tells the history of the outlines.
     ordinals = catalogue.ordinals(people.images, people.positions)
-    order, inherited = (
-        np.argsort(ordinals),
-        model_files.inherited_stages(session, run.folder, project),
-    )
+    order = np.argsort(ordinals)
+    entries = catalogue.locate(ordinals[order])[0]
+    inherited = model_files.inherited_stages(session, run.folder, project)
     return Lesson(
         catalogue=lighting.lit(session, run.folder, project, catalogue),
         labelled=ordinals[order],
         cell_ids=people.cells[order],
         stages=people.stages[order],
-        groups=positions.held_out_together(session, project, catalogue.locate(ordinals[order])[0]),
+        groups=kinship.held_out_together(
+            session, project, catalogue, entries, people.stages[order]
+        ),
         picked=people.picked[order],
         answered=images.ordinals(session, catalogue, labels.answered(project)),
         tree=tree,

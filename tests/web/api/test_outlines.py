@@ -163,3 +163,6 @@ def test_border_cells_are_flagged_and_can_be_left_out(empty_lab, tmp_path):
     assert [cell["on_border"] for cell in empty_lab.cells()] == ["1", "0", "0"]
     empty_lab.call("PATCH", "/settings", json={"count_border": False})
     assert len(empty_lab.cells()) == empty_lab.counts()[0]["total"] == 2
+    assert {c["id"] for c in empty_lab.take(3)} == {int(c["cell"]) for c in empty_lab.cells()}
+    empty_lab.call("PATCH", "/settings", json={"count_border": True})
+    assert len(empty_lab.take(3)) == 1

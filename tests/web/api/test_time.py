@@ -7,8 +7,9 @@ import tifffile
 from sqlalchemy import select, update
 
 from celltally.db.tables import Image, Project, Sample
+from celltally.services import images
 from celltally.services.census import census
-from celltally.services.positions import held_out_together
+from celltally.services.kinship import held_out_together
 from celltally.services.time_courses import over_time
 from tests.lab import API, fields, open_lab, rows, squares
 
@@ -183,7 +184,9 @@ def test_a_snapshot_keeps_its_time_point_and_the_course(filmed):
 def test_a_positions_time_points_are_held_out_together(filmed):
     def groups(entries):
         with filmed.site.database.read() as session:
-            return held_out_together(session, filmed.project, np.array(entries)).tolist()
+            catalogue, entries = images.catalogue(session, filmed.project), np.array(entries)
+            where = session, filmed.project, catalogue
+            return held_out_together(*where, entries, np.ones_like(entries)).tolist()
 
     with filmed.site.database.read() as session:
         wells = list(session.scalars(select(Image.sample_id).order_by(Image.id)))
