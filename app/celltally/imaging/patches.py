@@ -39,11 +39,13 @@ class Patches:
 
     def paint(self, height: int, width: int) -> Outlines:
         cells, nuclei = np.zeros((2, height, width), np.int32)
+        return Outlines(self.paint_on(cells, CYTOPLASM), self.paint_on(nuclei, NUCLEUS))
+
+    def paint_on(self, labels: NDArray[Any], level: int) -> NDArray[Any]:
+        """The whole cells from CYTOPLASM on, or only each NUCLEUS."""
         for index, (top, left, bottom, right) in enumerate(self.boxes.tolist()):
-            patch, number = self.patch(index), self.numbers[index]
-            cells[top:bottom, left:right][patch > 0] = number
-            nuclei[top:bottom, left:right][patch == NUCLEUS] = number
-        return Outlines(cells, nuclei)
+            labels[top:bottom, left:right][self.patch(index) >= level] = self.numbers[index]
+        return labels
 
     def paint_at(self, rows: NDArray[Any], columns: NDArray[Any]) -> Outlines:
         """Only these ascending rows and columns of what `paint` gives."""

@@ -1,26 +1,42 @@
-"""Outlines as polygons, for pages that draw them at any zoom."""
+"""Outlines as polygons, for pages that draw them at any zoom and for other programs."""
 
+from collections.abc import Iterator
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Ring = list[float]  # x, y, x, y, ...; whole numbers are the centres of pixels
-TOLERANCE = 0.2  # pixels; so little that every pixel's centre stays on its own side
-_BETWEEN = np.array([1, 2, 1], np.float32)  # both ways, it interpolates in quarters
+from celltally.imaging.patches import CYTOPLASM, Patches
+
+Ring = NDArray[np.float64]  # rows of x and y; whole numbers are the centres of pixels
+Traced = tuple[list[Ring], list[Ring]]
+CELLS_AT_ONCE = 2_000
 
 
-def trace(region: NDArray[Any], top: int, left: int) -> list[Ring]:
-    """A ring for each piece and each hole of a mask that starts at this place in its field.
+def trace(patches: Patches) -> Iterator[Traced]:
+    """For each cell, its rings, and those of its nucleus unless that is all there is.
 
-    The rings of marching squares, but several times sooner: the border of what is at least half
-    inside, on a grid twice as fine.
+    Each piece and each hole has a ring, which runs between the pixels.
     """
-    fine = np.zeros((2 * region.shape[0] + 1, 2 * region.shape[1] + 1), np.uint8)
-    fine[1::2, 1::2] = region > 0
-    inside = cv2.sepFilter2D(fine, -1, _BETWEEN, _BETWEEN, delta=-1, borderType=cv2.BORDER_CONSTANT)
-    contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    rings = (cv2.approxPolyDP(contour, 2 * TOLERANCE, True) for contour in reversed(contours))
-    corner = np.array([2 * left - 1, 2 * top - 1])
-    return [((ring[::-1] + corner) / 2).ravel().tolist() for ring in rings]
+    for first in range(0, len(patches.starts), CELLS_AT_ONCE):
+        some = patches.select(np.arange(first, min(first + CELLS_AT_ONCE, len(patches.starts))))
+        corners, rings = _borders(some, 200 * len(some.starts), 4 * len(some.starts))
+        traced: list[Traced] = [([], []) for _ in some.starts]
+        start = 0
+        for cell, level, end in rings.tolist():
+            traced[cell][level - CYTOPLASM].append(corners[start:end])
+            start = end
+        yield from traced
+
+
+def _borders(patches: Patches, corner_room: int, ring_room: int) -> tuple[Ring, NDArray[Any]]:
+    from celltally.imaging.following import follow_borders  # Numba is slow to import
+
+    codes, boxes = patches.codes.view(), np.array(patches.boxes, np.int64, order="C")
+    codes.flags.writeable = False  # as in a stored block, so that it is compiled once
+    passed = np.empty((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).max(), np.uint8)
+    corners, rings = np.empty((corner_room, 2)), np.empty((ring_room, 3), np.int64)
+    needed = follow_borders(codes, patches.starts.astype(np.int64), boxes, passed, corners, rings)
+    if needed[0] > corner_room or needed[1] > ring_room:
+        return _borders(patches, *needed)
+    return corners, rings[: needed[1]]

@@ -8,15 +8,14 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project
 from celltally.formats.labels.crop_files import crop_name, crop_tiff, cut_crop
-from celltally.formats.labels.drawn_cells import DrawnCell, Rings
+from celltally.formats.labels.drawn_cells import DrawnCell
 from celltally.formats.labels.geojson import geojson
 from celltally.formats.labels.masks import export_stems
 from celltally.formats.labels.points import PREDICTED_SOURCES
 from celltally.imaging.patches import Patches
-from celltally.imaging.tracing import Ring
+from celltally.imaging.tracing import trace
 from celltally.services import images, stages
 from celltally.services.cells import CellReader, CellRow
-from celltally.services.polygons import rings_of
 from celltally.services.progress import Progress
 from celltally.storage.folder import DataFolder
 
@@ -79,12 +78,8 @@ class CellFiles:
         return self._lineages[cell.stage] if cell.stage else []
 
     def _drawn(self, image: Image, patches: Patches, cells: Cells) -> Iterator[DrawnCell]:
-        for index, cell in self._progress.counting(cells):
+        traced = trace(patches.select(np.array([index for index, _ in cells], int)))
+        for (_, cell), rings in zip(self._progress.counting(cells), traced, strict=True):
             colour = self._colours[cell.stage] if cell.stage else NO_STAGE_COLOUR
-            outline, nucleus = map(_as_rows, rings_of(patches, index))
             said = (self._lineage(cell), colour, cell.source, cell.confidence)
-            yield DrawnCell(cell.id, image.name, *said, outline, nucleus)
-
-
-def _as_rows(rings: list[Ring]) -> Rings:
-    return [np.reshape(ring, (-1, 2)) for ring in rings]
+            yield DrawnCell(cell.id, image.name, *said, *rings)

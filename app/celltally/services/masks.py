@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Project
-from celltally.formats.labels.masks import export_names, mask_tiff
+from celltally.formats.labels.masks import export_names, mask_tiff, mask_type
+from celltally.imaging.patches import CYTOPLASM, NUCLEUS
 from celltally.services import images
 from celltally.services.progress import Progress
 from celltally.storage.folder import DataFolder
@@ -21,5 +23,6 @@ def mask_files(
     progress.expect(len(names))
     for image_id, name in progress.counting(export_names(dict(names)).items()):
         image = session.get_one(Image, image_id)
-        outlines = images.patches(session, folder, image).paint(image.height, image.width)
-        yield name, mask_tiff(outlines.nuclei if nuclei else outlines.cells)
+        patches = images.patches(session, folder, image)
+        blank = np.zeros((image.height, image.width), mask_type(patches.numbers))
+        yield name, mask_tiff(patches.paint_on(blank, NUCLEUS if nuclei else CYTOPLASM))

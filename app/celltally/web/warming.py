@@ -8,9 +8,11 @@ from fastapi import FastAPI
 
 from celltally.formats.exports.figure_files import figure_file
 from celltally.formats.tables import parquet
+from celltally.imaging.patches import cut_patches
 from celltally.imaging.segmentation import recipes
 from celltally.imaging.segmentation.choices import Choices
 from celltally.imaging.simulation import simulated_plate
+from celltally.imaging.tracing import trace
 from celltally.web.pages.rendering import compile_templates
 
 # The modules that are imported only where they are used, so that commands start sooner.
@@ -37,9 +39,10 @@ def warming_steps(app: FastAPI) -> list[Callable[[], object]]:
 
 
 def _outline_a_field() -> None:
-    """As a preview and a correction do."""
+    """As a preview, a correction and the field view do."""
     from celltally.imaging.features import measure
 
     pixels, choices = next(simulated_plate()).pixels, Choices()
     recipe = recipes.calibrate([pixels], False, False, choices, ["1"])
-    measure(pixels, recipes.segment(pixels, recipe, choices))
+    found = measure(pixels, outlines := recipes.segment(pixels, recipe, choices))
+    list(trace(cut_patches(outlines, found.numbers, found.boxes)))

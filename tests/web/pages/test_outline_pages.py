@@ -1,10 +1,12 @@
 import re
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from skimage.measure import points_in_poly
 
+from celltally.imaging.patches import NUCLEUS, Patches
 from celltally.imaging.tracing import trace
 
 
@@ -48,10 +50,13 @@ def test_a_project_with_no_images_is_told_to_import_some(empty_lab):
 
 
 @settings(derandomize=True, deadline=None)
-@given(arrays(bool, (6, 7)))
-def test_traced_rings_hold_just_the_pixels_of_the_mask(mask):
-    rows, columns = np.indices(mask.shape).reshape(2, -1)
-    centres, inside = np.column_stack([columns + 20, rows + 10]), np.zeros(mask.size, bool)
-    for ring in trace(mask, 10, 20):
-        inside ^= points_in_poly(centres, np.reshape(ring, (-1, 2)))
-    assert inside.tolist() == mask.ravel().tolist()
+@given(arrays(np.uint8, (2, 6 * 7), elements=st.integers(0, NUCLEUS), fill=st.nothing()))
+@example(np.full((2, 6 * 7), NUCLEUS, np.uint8))
+def test_traced_rings_hold_just_the_pixels_of_each_cell_and_nucleus(codes):
+    rows, columns = np.indices((6, 7)).reshape(2, -1)
+    centres, boxes = np.column_stack([columns + 20, rows + 10]), np.array([[10, 20, 16, 27]] * 2)
+    traced = trace(Patches(np.array([1, 2]), boxes, np.array([0, 42]), codes.ravel()))
+    for patch, both in zip(codes, traced, strict=True):
+        for mask, rings in zip((patch > 0, (patch == NUCLEUS) & (1 in patch)), both, strict=True):
+            inside = sum((points_in_poly(centres, ring) for ring in rings), np.zeros(42, int))
+            assert (inside % 2).tolist() == mask.tolist()

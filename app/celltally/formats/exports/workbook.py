@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +14,7 @@ from celltally.formats.xml_text import writable
 SHEET_ROWS = 1_048_576  # Excel's limit, with the header
 PIECE_BYTES = 2**20
 
-Rows = Iterator[Sequence[object]]
+Rows = Iterator[Sequence[Any]]
 
 
 def workbook(tables: Iterable[tuple[str, Table]]) -> Iterator[bytes]:
@@ -48,14 +48,18 @@ def _add_sheet(book: Any, title: str, columns: Sequence[str], rows: Rows) -> Non
         sheet.write_string(0, at, writable(name), bold)
     for number, row in enumerate(rows, 1):
         for at, value in enumerate(row):
-            if text := _text(value):
-                sheet.write_string(number, at, text, quoted if as_text(text) != text else None)
-            elif value is not None:
-                sheet.write(number, at, value)
+            if value is None or value == "":
+                continue
+            if isinstance(value, bool):
+                sheet.write_boolean(number, at, value)
+            elif isinstance(value, str) or not math.isfinite(value):  # Excel has no infinity
+                text, looks_like_a_formula = _text(str(value))
+                sheet.write_string(number, at, text, quoted if looks_like_a_formula else None)
+            else:
+                sheet.write_number(number, at, value)
 
 
-def _text(value: object) -> str:
-    """Excel has no infinity."""
-    if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
-        return writable(str(value))
-    return ""
+@lru_cache(4_096)  # the same few names fill every row
+def _text(value: str) -> tuple[str, bool]:
+    text = writable(value)
+    return text, as_text(text) != text

@@ -9,6 +9,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
 from celltally.errors import InputError
 from celltally.formats.labels.drawn_cells import CORNER, DrawnCell, Rings, outlined, places
@@ -55,8 +56,8 @@ def read_geojson(text: str) -> Marks:
 
 
 def geojson(cells: Iterable[DrawnCell]) -> bytes:
-    features = ",\n".join(json.dumps(_feature(cell), separators=(",", ":")) for cell in cells)
-    return f'{{"type":"FeatureCollection","features":[\n{features}\n]}}\n'.encode()
+    features = b",\n".join(to_json(_feature(cell), ensure_ascii=True) for cell in cells)
+    return b'{"type":"FeatureCollection","features":[\n%b\n]}\n' % features
 
 
 def _add(marks: Marks, number: int, feature: Json) -> None:
@@ -139,10 +140,15 @@ def _feature(cell: DrawnCell) -> Json:
 
 
 def _geometry(rings: Rings) -> Json:
-    polygons = [[(np.vstack([r, r[:1]]) + CORNER).tolist() for r in p] for p in _polygons(rings)]
+    polygons = [[_closed(ring) for ring in polygon] for polygon in _polygons(rings)]
     if len(polygons) == 1:
         return {"type": "Polygon", "coordinates": polygons[0]}
     return {"type": "MultiPolygon", "coordinates": polygons}
+
+
+def _closed(ring: NDArray[Any]) -> list[list[float]]:
+    corners: list[list[float]] = (ring + CORNER).tolist()
+    return corners + corners[:1]
 
 
 def _polygons(rings: Rings) -> list[list[NDArray[Any]]]:

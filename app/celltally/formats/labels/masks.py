@@ -73,10 +73,13 @@ def has_mask_suffix(file: SourceFile) -> bool:
     return len(_readings(file, "masks")) > 1
 
 
-def mask_tiff(labels: NDArray[np.int32]) -> bytes:
-    buffer = BytesIO()
-    dtype = np.uint16 if labels.max(initial=0) < 2**16 else np.uint32
-    tifffile.imwrite(buffer, labels.astype(dtype), compression="zlib", photometric="minisblack")
+def mask_type(numbers: NDArray[np.integer]) -> type[np.unsignedinteger]:
+    return np.uint16 if numbers.max(initial=0) < 2**16 else np.uint32
+
+
+def mask_tiff(labels: NDArray[np.integer]) -> bytes:
+    buffer, stored = BytesIO(), labels.astype(mask_type(labels), copy=False)
+    tifffile.imwrite(buffer, stored, compression="zlib", photometric="minisblack")
     return buffer.getvalue()
 
 

@@ -1,9 +1,11 @@
 """A project's images, with their cells and outlines."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
+from pydantic import PlainSerializer
 
+from celltally.imaging.tracing import Ring
 from celltally.services import blinding, images, labels, polygons
 from celltally.services.cells import CellReader
 from celltally.web.access import LARGEST_ID, AsViewer, Reader, RowId, SignedIn, Site
@@ -44,9 +46,17 @@ class CellList(Answer):
     cells: list[CellAnswer]
 
 
+def _flat(rings: list[Ring]) -> list[list[float]]:
+    return [ring.ravel().tolist() for ring in rings]
+
+
+# They stay arrays until they are written: a large field has a million numbers.
+Rings = Annotated[list[Any], PlainSerializer(_flat)]
+
+
 class OutlinedCell(CellAnswer):
-    outline: list[list[float]]
-    nucleus: list[list[float]]
+    outline: Rings
+    nucleus: Rings
 
 
 class PolygonList(Answer):
