@@ -43,12 +43,8 @@ def significant(experiment: Experiment) -> list[np.ndarray]:
         Treatment(str(n), str(n), None, None, set() if n else {"negative"}, [], names, own, cells)
         for n, own in enumerate(replicates_of(wells))
     ]
-    ours = np.array(
-        [
-            [1 if c.reason else c.p_uncorrected for c in comparisons(treatments, k)]
-            for k in range(STAGES)
-        ]
-    ).T
+    found = comparisons(treatments, list(range(STAGES)))
+    ours = np.array([[1 if c.reason else c.p_uncorrected for c in own] for own in found]).T
     true = experiment.true_counts.reshape(TREATMENTS, REPLICATES, WELLS, STAGES).sum(axis=2)
     return [ours < 0.05, ttest_rel(true[1:], true[:1], axis=1).pvalue < 0.05]
 

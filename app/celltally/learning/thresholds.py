@@ -27,8 +27,7 @@ class Thresholds:
         """Indices into SOURCES. Both thresholds are themselves provisional; NaN is "none"."""
         # Python floats are compared at the array's precision, so float32(0.7) is not below 0.7.
         accept, review = float(self.accept), float(self.review)
-        return np.select(
-            [confidence > accept, confidence >= review, confidence < review],
-            [SOURCES.index(source) for source in ("auto", "provisional", "uncertain")],
-            SOURCES.index("none"),
+        steps = (
+            (confidence > accept).astype(np.int8) + (confidence >= review) + ~np.isnan(confidence)
         )
+        return np.asarray(SOURCES.index("none") - steps, np.intp)  # each is one source up

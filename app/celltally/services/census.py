@@ -20,7 +20,7 @@ from celltally.services import evidence, labels, models, samples, stages
 from celltally.services.images import in_project, plain_rows
 from celltally.services.positives import Caller
 from celltally.services.timeline import Span, Timeline, TimePoint
-from celltally.statistics.evidence import Evidence
+from celltally.statistics.evidence import Evidence, Floats
 from celltally.statistics.shares import Reading, Shares, Tallies, imaged_shares
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
@@ -41,24 +41,33 @@ class _Image(NamedTuple):
 
 
 class Counted(NamedTuple):
-    """Parallel arrays: an image's place in the census, a column, and a number of cells."""
+    """Records of a column and a number of cells, in runs that are each of one image."""
 
-    images: Ints
-    columns: Ints
-    cells: Ints
+    images: Ints  # of each run: a place in the census
+    lengths: Ints
+    columns: Ints  # of each record
+    cells: Floats
 
     @classmethod
     def join(cls, *parts: tuple[Any, Any, Any]) -> "Counted":
-        columns = zip(*(np.broadcast_arrays(*part) for part in parts), strict=True)
-        return cls(*(np.concatenate(each, dtype=np.int64, casting="unsafe") for each in columns))
+        """Each part has the image, column and cells of some records."""
+        images, columns, cells = (
+            np.concatenate(each, dtype=kind, casting="unsafe")
+            for kind, *each in zip(
+                (np.int32, np.int64, float), *(np.broadcast_arrays(*p) for p in parts), strict=True
+            )
+        )
+        starts = np.flatnonzero(images != np.append(np.int32(-1), images[:-1]))
+        return cls(images[starts], np.diff(starts, append=len(images)), columns, cells)
 
     def by_group(self, group_of: Ints, groups: int, width: int) -> Ints:
-        """The images of no group are summed in a last one, which is quicker than dropping them."""
-        starts = np.where((group_of >= 0) & (group_of < groups), group_of, groups) * width
-        places = starts.take(self.images)
-        places += self.columns
-        summed = np.bincount(places, self.cells, (groups + 1) * width)
-        return summed.astype(np.int64).reshape(groups + 1, width)[:-1]
+        own = group_of[self.images]
+        kept = (own >= 0) & (own < groups)
+        records = slice(None) if kept.all() else np.repeat(kept, self.lengths)
+        places = np.repeat(own[kept] * width, self.lengths[kept])
+        places += self.columns[records]
+        summed = np.bincount(places, self.cells[records], groups * width)
+        return summed.astype(np.int64).reshape(groups, width)
 
 
 @dataclass(frozen=True)
@@ -76,6 +85,7 @@ class Census:
     evidence: Evidence | None
     reading: Reading
     timeline: Timeline
+    labels: int
     time: int | None = None  # the time point that is counted
     _latest: dict[bytes, Shares] = field(default_factory=dict)
 
@@ -173,6 +183,9 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
     cells, sets = np.nonzero((people.stages[:, None] == coarse) & binned[:, None])
     further_bins = (sets + 1) * len(basis.bins if basis else ()) + calls.bins[cells]
     caller = Caller(session, project, rules)
+    ids, depths = np.meshgrid([*(stage.id for stage in listed), NO_STAGE], np.arange(LEVELS + 1))
+    sure_of, place = place_of[tree.known(ids, depths)], place_of[scored["stage"]]
+    strange = scored.take(np.flatnonzero(scored["strange"] > 0))
     said = replace(calls, stages=people.stages, sources=np.full(len(at), HUMAN))
     return Census(
         images=images,
@@ -180,7 +193,7 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
         samples=known,
         stages=listed,
         sources=Counted.join(
-            (scored["entry"], column_of[scored["stage"]] + scored["source"], scored["count"]),
+            (scored["entry"], place * len(SOURCES) + scored["source"], scored["count"]),
             (unscored, column_of[NO_STAGE] + NO_MODEL, sizes[unscored]),
             (at, column_of[calls.stages] + calls.sources, -counts),
             (at, column_of[people.stages] + HUMAN, counts),
@@ -190,14 +203,10 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
             (at[binned], calls.bins[binned], -counts[binned]),
             (at[cells], further_bins, counts[cells]),
         ),
-        strange=Counted.join((scored["entry"], 0, scored["strange"])),
+        strange=Counted.join((strange["entry"], 0, strange["strange"])),
         sure=Counted.join(
-            (
-                scored["entry"],
-                place_of[tree.known(scored["stage"], scored["sure_levels"])],
-                scored["count"],
-            ),
-            (at, place_of[tree.known(calls.stages, rules.sure_levels(calls.scores))], -counts),
+            (scored["entry"], sure_of[scored["sure_levels"], place], scored["count"]),
+            (at, sure_of[rules.sure_levels(calls.scores), place_of[calls.stages]], -counts),
             (at, place_of[people.stages], counts),
         ),
         called=Counted.join(
@@ -210,6 +219,7 @@ def _take(session: Session, folder: DataFolder, project: Project) -> Census:
         evidence=basis.evidence() if basis else None,
         reading=_reading(listed, place_of[basis.stage_ids if basis else []], place_of[coarse]),
         timeline=timeline,
+        labels=len(people.cells),
     )
 
 

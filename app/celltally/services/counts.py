@@ -1,6 +1,7 @@
 """Each stage in each group: the plain count by source, and the corrected share."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -14,7 +15,7 @@ from celltally.services import replicates, samples
 from celltally.services.census import LEFT_OUT, Census, census
 from celltally.services.replicates import Treatment
 from celltally.statistics.evidence import Floats
-from celltally.statistics.shares import over_replicates
+from celltally.statistics.shares import Shares, over_replicates
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import NO_MODEL
@@ -115,15 +116,18 @@ class Counts:
 
     def _estimates(self, start: int, size: int) -> Floats:
         """Groups × stages × the share and its interval."""
-        own = {g: self.treatments.get(start + g) for g in range(size)}
-        replicated = {g: each for g, each in own.items() if each and len(each.replicates) > 1}
+        alike: dict[int, dict[int, Treatment]] = defaultdict(dict)  # by the number of replicates
+        for g in range(size):
+            if (each := self.treatments.get(start + g)) and len(each.replicates) > 1:
+                alike[len(each.replicates)][g] = each
         estimates = np.empty((size, len(self.stages), 3))
-        if len(replicated) < size:
+        if sum(map(len, alike.values())) < size:
             shares = self.census.shares(self.group_of - start, size)
             estimates = np.dstack([shares.fraction, shares.low, shares.high])
-        for g, treatment in replicated.items():
-            mean = over_replicates(treatment.shares, treatment.cells)
-            estimates[g] = np.column_stack([mean.fraction, mean.low, mean.high])
+        for own in alike.values():
+            cells = np.column_stack([each.cells for each in own.values()])[:, :, None]
+            mean = over_replicates(Shares.side_by_side([t.shares for t in own.values()]), cells)
+            estimates[[*own]] = np.dstack([mean.fraction, mean.low, mean.high])
         return estimates
 
 

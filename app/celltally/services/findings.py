@@ -55,7 +55,7 @@ class Experiment:
 
     def findings(self) -> Findings:
         columns = [column for column, stage in enumerate(self.stages) if not stage.built_in]
-        return Findings(list(map(self.of_stage, columns)), self.reason)
+        return Findings(self._of_stages(columns), self.reason)
 
     @property
     def reason(self) -> str | None:
@@ -63,20 +63,20 @@ class Experiment:
         return REASONS[obstacle] if obstacle else None
 
     def of_stage(self, column: int) -> StageFindings:
-        if column not in self._found:
-            self._found[column] = self._find(column)
-        return self._found[column]
+        return self._of_stages([column])[0]
 
-    def _find(self, column: int) -> StageFindings:
-        name = self.stages[column].name
+    def _of_stages(self, columns: list[int]) -> list[StageFindings]:
+        if new := [column for column in columns if column not in self._found]:
+            self._found.update(zip(new, self._find(new), strict=True))
+        return [self._found[column] for column in columns]
+
+    def _find(self, columns: list[int]) -> list[StageFindings]:
+        names = [self.stages[column].name for column in columns]
         if not self.staged:  # the cells that people chose to label are no sample of the rest
-            return StageFindings(name, [], [], [])
-        return StageFindings(
-            name,
-            comparisons(self.treatments, column),
-            dose_curves(self.treatments, column),
-            assays(self._control_wells, column),
-        )
+            return [StageFindings(name, [], [], []) for name in names]
+        found = comparisons(self.treatments, columns), dose_curves(self.treatments, columns)
+        of_plates = (assays(self._control_wells, column) for column in columns)
+        return list(map(StageFindings, names, *found, of_plates))
 
     @cached_property
     def _control_wells(self) -> list[ControlWells]:

@@ -13,6 +13,7 @@ from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.errors import InputError, NotFoundError
 from celltally.services import audits, jobs, leases
+from celltally.services.images import plain_rows
 from celltally.services.names import folded
 from celltally.storage.catalogue import Ints
 
@@ -127,8 +128,8 @@ def labelled(session: Session, project: Project) -> Labelled:
     query = (
         select(Cell.id, *facts, *why).join_from(Cell, Vote).join(Label, Label.id == Vote.label_id)
     )
-    rows = session.execute(query.where(*_standing(project)).order_by(Vote.label_id))
-    table = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 8)
+    rows = plain_rows(session, query.where(*_standing(project)).order_by(Vote.label_id))
+    table = np.array(rows, np.int64).reshape(-1, 8)
     # The latest vote gives the stage, and the first one says how the cell came to be labelled.
     first, last = (np.unique(each[:, 0], return_index=True)[1] for each in (table, table[::-1]))
     cells, images, positions, stage_ids, users, on_border = table[::-1][last, :6].T

@@ -94,13 +94,14 @@ def list_projects(session: Session, user: User) -> Sequence[Project]:
     return session.scalars(query).all()
 
 
-def summarise(session: Session, project: Project) -> Summary:
+def summarise(session: Session, project: Project, labelled: int | None = None) -> Summary:
+    """Give the number of `labelled` cells if they have just been read."""
     sizes = select(func.count(Image.block_id), func.coalesce(func.sum(Image.cell_count), 0))
     images, cells = session.execute(sizes.where(Image.project_id == project.id)).one()
     return Summary(
         images=images,
         cells=cells,
-        labels=labels.count_labelled(session, project),
+        labels=labels.count_labelled(session, project) if labelled is None else labelled,
         model=models.published(session, project),
         jobs=jobs.count_open(session, project),
     )

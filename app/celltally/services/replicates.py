@@ -64,6 +64,7 @@ def at_each_time(
     shares = taken.shares(group_of, len(distinct))
     counts = taken.table(group_of, len(distinct)).sum(axis=2)
     cells = counts[:, :-1] @ taken.reading.below[:, 0] + counts[:, -1]
+    staged = np.asarray(~np.isnan(shares.fraction).any(axis=1))
     if together:  # the same cells again are no further evidence
         cells //= max(len(np.unique(taken.timeline.numbers[chosen])), 1)
     places: dict[int, dict[int, int]] = defaultdict(dict)
@@ -71,7 +72,7 @@ def at_each_time(
         places[key >> 32][key & 0xFFFFFFFF] = index
     return {
         time: {
-            name: _treatment(name, own, place, shares, cells)
+            name: _treatment(name, own, place, shares, cells, staged)
             for name, own in _named([taken.samples[id_] for id_ in place]).items()
         }
         for time, place in places.items()
@@ -96,11 +97,16 @@ def _named(treated: Sequence[Sample]) -> dict[str, list[Sample]]:
 
 
 def _treatment(
-    name: str, members: Sequence[Sample], place: dict[int, int], shares: Shares, cells: Ints
+    name: str,
+    members: Sequence[Sample],
+    place: dict[int, int],
+    shares: Shares,
+    cells: Ints,
+    staged: NDArray[np.bool_],
 ) -> Treatment:
     wells = defaultdict(list)
     for sample in members:
-        if not np.isnan(shares.fraction[place[sample.id]]).any():
+        if staged[place[sample.id]]:
             wells[sample.replicate or sample.plate].append(place[sample.id])
     names = sorted(wells, key=lambda replicate: (len(replicate), replicate))
     return Treatment(
@@ -112,7 +118,7 @@ def _treatment(
         sample_ids=[sample.id for sample in members],
         replicates=names,
         shares=averages(shares, [wells[replicate] for replicate in names]),
-        cells=np.array([cells[wells[replicate]].sum() for replicate in names], np.int64),
+        cells=np.array([sum(map(cells.item, wells[replicate])) for replicate in names], np.int64),
     )
 
 

@@ -18,29 +18,30 @@ NO_SPREAD = 1e-12  # a standard error below this is rounding
 class Difference:
     """Of two means, with what the spread of the replicates says about it."""
 
-    effect: float
-    error: float  # standard error; 0 if there is no spread to judge by
-    freedom: float
+    effect: Floats
+    error: Floats  # standard error; 0 if there is no spread to judge by
+    freedom: Floats
 
 
 def paired(treated: Floats, control: Floats) -> Difference:
-    """Both hold a share for each replicate, in the same order."""
+    """Both hold a row of shares for each replicate, in the same order."""
     changes = treated - control
-    return Difference(float(changes.mean()), _variance_of_mean(changes) ** 0.5, len(changes) - 1)
+    error = np.sqrt(_variance_of_mean(changes))
+    return Difference(changes.mean(axis=0), error, np.full_like(error, len(changes) - 1))
 
 
 def welch(treated: Floats, control: Floats) -> Difference:
-    effect = float(treated.mean() - control.mean())
+    effect = treated.mean(axis=0) - control.mean(axis=0)
+    if min(len(treated), len(control)) < 2:
+        return Difference(effect, np.zeros_like(effect), np.zeros_like(effect))
     a, b = _variance_of_mean(treated), _variance_of_mean(control)
-    if min(len(treated), len(control)) < 2 or a + b == 0:
-        return Difference(effect, 0.0, 0)
-    freedom = (a + b) ** 2 / (a**2 / (len(treated) - 1) + b**2 / (len(control) - 1))
-    return Difference(effect, (a + b) ** 0.5, freedom)
+    parts = a**2 / (len(treated) - 1) + b**2 / (len(control) - 1)
+    return Difference(effect, np.sqrt(a + b), (a + b) ** 2 / np.where(parts > 0, parts, 1))
 
 
-def _variance_of_mean(values: Floats) -> float:
-    variance = float(values.var(ddof=1)) / len(values) if len(values) > 1 else 0.0
-    return variance if variance > NO_SPREAD**2 else 0.0
+def _variance_of_mean(values: Floats) -> Floats:
+    variance = values.var(axis=0, ddof=int(len(values) > 1)) / len(values)
+    return np.where(variance > NO_SPREAD**2, variance, 0.0)
 
 
 def margins(errors: Floats, freedom: Floats, model_errors: Floats) -> Floats:
@@ -71,9 +72,9 @@ def p_values(effects: Floats, errors: Floats, freedom: Floats, model_errors: Flo
     return np.asarray(2 * stdtr(freedom, -found.x))
 
 
-def counting_error(shares: Floats, cells: NDArray[np.int64]) -> float:
+def counting_error(shares: Floats, cells: NDArray[np.int64]) -> Floats:
     """The standard error of the replicates' mean, if counting few cells were their only noise."""
-    return float(np.sqrt((shares * (1 - shares) / np.maximum(cells, 1)).sum()) / len(shares))
+    return np.asarray(np.sqrt(1 / np.maximum(cells, 1) @ (shares * (1 - shares))) / len(shares))
 
 
 def floors(effects: Floats, errors: Floats) -> tuple[Floats, Floats]:

@@ -5,10 +5,11 @@ finds the best curve with no first guess, and is the midpoint's profile likeliho
 """
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from celltally.statistics.proportions import Z
 
@@ -43,7 +44,7 @@ class Curve:
 
 
 def fit_curve(
-    doses: Floats, shares: Floats, replicates: NDArray[Any], variance: Floats, shared: Floats
+    doses: Floats, shares: Floats, replicates: ArrayLike, variance: Floats, shared: Floats
 ) -> Curve:
     """One entry for each replicate of each dose; the control has dose 0.
 
@@ -62,13 +63,14 @@ def fit_curve(
 
 def _fit(doses: Floats, shares: Floats) -> tuple["_Series", float, float, Floats]:
     """The log EC50 and the slope, and how far the profile interval reaches below and above."""
-    if len(np.unique(doses)) < FEWEST_DOSES:
+    if len(set(doses.tolist())) < FEWEST_DOSES:
         raise NoCurveError(f"A curve needs at least {FEWEST_DOSES} doses, counting the control.")
     if np.ptp(shares) < 1e-9:
         raise NoCurveError("The share is the same at every dose.")
     series = _Series(_logs(doses), shares, np.ones(len(shares)))
-    grid = _Grid(series)
+    grid = _whole_grid(tuple(series.logs.tolist()))
     series = _Series(series.logs, shares, _weights(series.fitted(*grid.best(grid.misfits(series)))))
+    _check_effect(series, _least_misfit(series))  # most stages have none, and need no fit
     misfits = grid.misfits(series)
     midpoint, slope = _polish(series, *grid.best(misfits))
     _check(series, midpoint, slope)
@@ -107,8 +109,12 @@ class _Series:
     def centred(self, values: Floats) -> Floats:
         return np.asarray(values - values @ self.weights / self.weights.sum())
 
+    @cached_property
+    def deviations(self) -> Floats:
+        return self.centred(self.shares)
+
     def flat_misfit(self) -> float:
-        return float(self.centred(self.shares) ** 2 @ self.weights)
+        return float(self.deviations**2 @ self.weights)
 
     def line(self, risen: Floats) -> tuple[float, float]:
         """The first plateau, and the step to the second."""
@@ -129,25 +135,31 @@ class _Series:
 
 
 class _Grid:
-    def __init__(self, series: _Series, midpoints: Floats | None = None) -> None:
-        levels, self._level_of = np.unique(series.logs, return_inverse=True)
-        if midpoints is None:
-            lowest = levels[int(levels[0] == _logs(np.zeros(1))[0])]
-            midpoints = np.linspace(lowest - BEYOND, levels[-1] + BEYOND, MIDPOINTS)
+    def __init__(self, logs: Floats, midpoints: Floats) -> None:
+        levels, self._level_of = np.unique(logs, return_inverse=True)
         self.midpoints = midpoints
-        self._risen = _rise(levels, midpoints[:, None, None], SLOPES[:, None])
+        risen = _rise(levels, midpoints[:, None, None], SLOPES[:, None]).reshape(-1, len(levels))
+        # Roughly centred, or a flat curve's spread would be lost in rounding.
+        self._risen = np.asfortranarray(risen - risen.mean(axis=1, keepdims=True))
+        self._squares = self._risen**2
 
     def misfits(self, series: _Series) -> Floats:
         """The weighted sum of squared residuals: midpoints × slopes."""
         weights = np.bincount(self._level_of, series.weights)
-        sums = np.bincount(self._level_of, series.weights * series.centred(series.shares))
-        risen = self._risen - (self._risen @ weights / weights.sum())[..., None]
-        explained = (risen @ sums) ** 2 / np.maximum(risen**2 @ weights, 1e-18)
-        return np.asarray(series.flat_misfit() - explained)
+        sums = np.bincount(self._level_of, series.weights * series.deviations)
+        spread = self._squares @ weights - (self._risen @ weights) ** 2 / weights.sum()
+        explained = (self._risen @ sums) ** 2 / np.maximum(spread, 1e-18)
+        return np.reshape(series.flat_misfit() - explained, (-1, len(SLOPES)))
 
     def best(self, misfits: Floats) -> tuple[float, float]:
         midpoint, slope = np.unravel_index(misfits.argmin(), misfits.shape)
         return float(self.midpoints[midpoint]), float(SLOPES[slope])
+
+
+@lru_cache(maxsize=1)  # a compound's stages are fitted one after another
+def _whole_grid(logs: tuple[float, ...]) -> _Grid:
+    lowest = min(set(logs) - {_logs(np.zeros(1)).item()})
+    return _Grid(np.array(logs), np.linspace(lowest - BEYOND, max(logs) + BEYOND, MIDPOINTS))
 
 
 def _polish(series: _Series, midpoint: float, slope: float) -> tuple[float, float]:
@@ -162,12 +174,27 @@ def _polish(series: _Series, midpoint: float, slope: float) -> tuple[float, floa
     return bounded(leastsq(residuals, [midpoint, slope], full_output=True, ftol=1e-5, maxfev=60)[0])
 
 
-def _check(series: _Series, midpoint: float, slope: float) -> None:
+def _least_misfit(series: _Series) -> float:
+    """That of the best line which only rises or only falls. No logistic curve does better."""
+    from scipy.optimize import isotonic_regression
+
+    level = np.unique(series.logs, return_inverse=True)[1]
+    weights = np.bincount(level, series.weights)
+    means = np.bincount(level, series.weights * series.deviations) / weights
+    lines = (isotonic_regression(means, weights=weights, increasing=up).x for up in (True, False))
+    return series.flat_misfit() - max(float(line**2 @ weights) for line in lines)
+
+
+def _check_effect(series: _Series, misfit: float) -> None:
     from scipy.special import fdtri
 
-    flat, misfit = series.flat_misfit(), series.misfit(midpoint, slope)
-    if (flat - misfit) / 3 <= fdtri(3, series.freedom, 0.95) * misfit / series.freedom:
+    chance = fdtri(3, series.freedom, 0.95) * misfit / series.freedom
+    if (series.flat_misfit() - misfit) / 3 <= chance:
         raise NoCurveError("The dose has no steady effect that stands out from the scatter.")
+
+
+def _check(series: _Series, midpoint: float, slope: float) -> None:
+    _check_effect(series, series.misfit(midpoint, slope))
     if _explained(series, series.fitted(midpoint, slope)) < EXPLAINED:
         raise NoCurveError("The shares do not follow one rising or falling curve.")
     risen = _rise(np.unique(series.logs), midpoint, slope)
@@ -193,7 +220,7 @@ def _profile_interval(
     allowance = 1 + fdtri(1, series.freedom, 0.95) / series.freedom
     limit = series.misfit(midpoint, slope) * allowance
     low, high = _span(grid.midpoints, misfits, limit, midpoint)
-    finer = _Grid(series, np.linspace(low, high, MIDPOINTS // 2))
+    finer = _Grid(series.logs, np.linspace(low, high, MIDPOINTS // 2))
     low, high = _span(finer.midpoints, finer.misfits(series), limit, midpoint)
     if high > series.logs.max():
         raise NoCurveError("The share reaches no clear plateau at the highest doses.")
@@ -219,7 +246,7 @@ def _influence(series: _Series, midpoint: float, slope: float) -> Floats:
     return np.asarray(np.linalg.pinv(np.stack(columns, axis=1) * root[:, None])[0] * root)
 
 
-def _replicate_margin(pulls: Floats, replicates: NDArray[Any]) -> float:
+def _replicate_margin(pulls: Floats, replicates: ArrayLike) -> float:
     """From how far each replicate as a whole pulls the midpoint, since its wells move together."""
     from scipy.special import stdtrit
 

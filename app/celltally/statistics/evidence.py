@@ -32,7 +32,9 @@ STEPS = 25
 class Evidence:
     prior: Floats  # (stages,): the shares among all the project's cells
     ratios: Floats  # (bins, stages): a bin's frequency within a stage, over its frequency in all
-    errors: Floats  # (bins, stages, n): how log ratios move with independent unit-normal errors
+    scores: Floats  # (bins, stages): a log ratio errs by its stage's level plus its slope × this
+    errors: Floats  # (2 × stages, n): how the levels, then the slopes, move with unit-normal errors
+    leans: Floats  # (bins, stages, m): how log ratios move with further ones. All are independent
     unseen: float
 
     @classmethod
@@ -77,36 +79,40 @@ class Evidence:
         planned: float,
     ) -> Self:
         estimate, precision = fit[0], fit[1].copy()
-        own, labels, coarse = regression.design.shape[2], regression.labels, regression.coarse
-        shares, prior, slopes = regression.population(estimate[:own])
-        precision[:own, :own] += _information(
-            regression.design, shares, planned * regression.weights
-        )
-        spread = np.linalg.cholesky(np.linalg.inv(precision)[:own, :own])
+        scores, labels, coarse = regression.scores, regression.labels, regression.coarse
+        terms, own = regression.terms[AUDITED], 2 * scores.shape[1] + 1
+        shares, prior, slopes = regression.population(estimate)
+        precision += terms.T @ _information(scores, shares, planned * regression.weights) @ terms
+        errors = terms[:, :own] @ np.linalg.cholesky(np.linalg.inv(precision)[:own, :own])
+        errors[: len(prior)] -= slopes @ errors
         audits = labels[AUDITED].sum() + planned
         unseen = 1 / (UNSEEN + audits + OTHER_LABEL * labels[QUEUED:].sum())
-        errors = (_centred(regression.design, shares) - slopes) @ spread
+        leans = np.empty((*shares.shape, 0))
         named, vague = np.split(labels[AUDITED].sum(axis=0), [len(prior)])
         for open_, count in zip((np.ones_like(prior), *coarse), (skipped, *vague), strict=True):
             if np.any(count):
                 lean = _lean(shares, regression.weights, open_, count / (named + 1))
-                errors = np.concatenate([errors, lean], axis=2)
+                leans = np.concatenate([leans, lean], axis=2)
         ratios = np.vstack([shares / prior * open_ for open_ in (1, *coarse)])
-        return cls(prior, ratios, np.tile(errors, (1 + len(coarse), 1, 1)), float(unseen))
+        bins = np.arange(len(ratios)) % len(scores)
+        return cls(prior, ratios, scores[bins], errors, leans[bins], float(unseen))
 
 
 class _Regression:
-    """Parameters: a slope, each stage's level and own slope; then each bias's slope and levels."""
+    """Parameters: a slope, each stage's level and own slope; then each bias's slope and levels.
+
+    A stage's log odds in a bin are its level plus its slope times its score there. Derivatives are
+    by those levels and then those slopes, which a kind of label's `terms` make of the parameters.
+    """
 
     def __init__(
         self, bins: NDArray[Any], cells: NDArray[Any], labels: NDArray[Any], coarse: NDArray[Any]
     ) -> None:
         scores = np.log(np.maximum(bins, 1e-4), dtype=np.float64)
-        scores = (scores - scores.mean(axis=1, keepdims=True))[:, :, None]
+        self.scores = scores - scores.mean(axis=1, keepdims=True)
         self._stages, self.labels, self.coarse = bins.shape[1], labels, coarse
         self._chosen = self._shared_out(labels[CHOSEN], bins + 1e-4).sum(axis=0)
-        levels = np.broadcast_to(np.eye(self._stages), (*bins.shape, self._stages))
-        self.design = np.concatenate([scores, levels, scores * levels], axis=2)
+        self.terms = [_terms(kind, self._stages) for kind in (AUDITED, QUEUED, CHOSEN)]
         self.weights = (cells + 1e-3) / (cells + 1e-3).sum()
 
     def fit(self) -> tuple[Floats, Floats]:
@@ -116,59 +122,56 @@ class _Regression:
         for _ in range(STEPS):
             gradient, precision = (mean - estimate) / spread**2, np.diag(spread**-2)
             for kind, tallies in enumerate(self.labels):
-                seen = tallies.any(axis=1)
-                shares, design = self._observed(kind, estimate, seen)
-                counts = tallies[seen].sum(axis=1)
-                found = self._shared_out(tallies[seen], shares)
-                gradient += np.tensordot(found - counts[:, None] * shares, design, 2)
-                precision += _information(design, shares, counts)
-                precision -= self._untold(tallies[seen], found, design, shares)
+                (shares, terms), counts = self._observed(kind, estimate), tallies.sum(axis=1)
+                found = self._shared_out(tallies, shares)
+                misses = found - counts[:, None] * shares
+                gradient += _moments(self.scores, misses).sum(axis=0) @ terms
+                told = _information(self.scores, shares, counts)
+                precision += terms.T @ (told - self._untold(tallies, found, shares)) @ terms
             step = np.linalg.solve(precision, gradient)
             estimate += step / max(1, np.abs(step).max())
             if np.abs(step).max() < 1e-4:
                 break
         return estimate, precision
 
-    def population(self, own: Floats) -> tuple[Floats, Floats, Floats]:
+    def population(self, estimate: Floats) -> tuple[Floats, Floats, Floats]:
         """The stages' shares in each bin and in all, and the derivatives of the latter's logs."""
-        shares = _softmax(self.design @ own)
+        shares = _softmax(self._odds(AUDITED, estimate))
         prior = self.weights @ shares
         within = self.weights[:, None] * shares / prior
-        return shares, prior, np.einsum("bk,bkp->kp", within, _centred(self.design, shares))
+        own = np.hstack([np.eye(self._stages), np.diag((within * self.scores).sum(axis=0))])
+        return shares, prior, own - within.T @ _moments(self.scores, shares)
+
+    def _odds(self, kind: int, estimate: Floats) -> Floats:
+        levels, slopes = (self.terms[kind] @ estimate).reshape(2, -1)
+        return np.asarray(levels + slopes * self.scores)
 
     def _shared_out(self, tallies: NDArray[Any], shares: Floats) -> Floats:
         """Labels by bin and stage, with each coarse one split by its stages' chances."""
         fine, coarse = np.hsplit(tallies, [self._stages])
         return np.asarray(fine + (coarse / (shares @ self.coarse.T)) @ self.coarse * shares)
 
-    def _untold(self, tallies: NDArray[Any], found: Floats, design: Floats, shares: Floats) -> Any:
+    def _untold(self, tallies: NDArray[Any], found: Floats, shares: Floats) -> Any:
         """The information that coarse labels lack: they say nothing of the stages under them."""
         rates = tallies[:, self._stages :].sum(axis=0) / (self.coarse @ found.sum(axis=0) + 1e-9)
         rates /= max((rates @ self.coarse).max(), 1)
         return sum(
             _information(
-                design,
+                self.scores,
                 shares * open_ / (shares @ open_)[:, None],
                 rate * tallies.sum(axis=1) * (shares @ open_),
             )
             for rate, open_ in zip(rates, self.coarse, strict=True)
         )
 
-    def _observed(
-        self, kind: int, estimate: Floats, seen: NDArray[np.bool_]
-    ) -> tuple[Floats, Floats]:
-        """The stages' chances for this kind of label, and their log odds' derivatives."""
-        own, bias = self.design.shape[2], self._stages + 1
-        design = np.zeros((seen.sum(), self._stages, len(estimate)))
-        design[:, :, :own] = self.design[seen]
-        if kind != AUDITED:
-            design[:, :, own + (kind - 1) * bias : own + kind * bias] = self.design[seen, :, :bias]
-        odds = design @ estimate
+    def _observed(self, kind: int, estimate: Floats) -> tuple[Floats, Floats]:
+        """The stages' chances for this kind of label, and its terms at this estimate."""
+        odds, terms = self._odds(kind, estimate), self.terms[kind].copy()
         if kind == CHOSEN:  # people choose by stage, so their mix says nothing of the project's
-            _, prior, slopes = self.population(estimate[:own])
+            _, prior, slopes = self.population(estimate)
             odds += np.log(self._chosen + 0.1) - np.log(prior)
-            design[:, :, :own] -= slopes
-        return _softmax(odds), design
+            terms[: self._stages] -= slopes @ self.terms[AUDITED]
+        return _softmax(odds), terms
 
     def _prior(self) -> tuple[Floats, Floats]:
         each = self._stages
@@ -181,6 +184,13 @@ class _Regression:
             terms += [(slope, slope_spread), *[(0, level_spread)] * each]
         mean, spread = np.array(terms).T
         return mean, spread
+
+
+def _terms(kind: int, stages: int) -> Floats:
+    """The stages' levels and slopes × the parameters."""
+    common = np.repeat([[0], [1]], stages, axis=0)
+    own = np.hstack([common, np.eye(2 * stages)])
+    return np.hstack([own, *(own[:, : stages + 1] * (kind == biased) for biased in BIASES)])
 
 
 def _lean(shares: Floats, weights: Floats, open_: NDArray[Any], untold: Floats) -> Floats:
@@ -201,12 +211,13 @@ def _softmax(odds: Floats) -> Floats:
     return np.asarray(raised / raised.sum(axis=1, keepdims=True))
 
 
-def _centred(design: Floats, shares: Floats) -> Floats:
-    """The derivatives of the log shares."""
-    return np.asarray(design - shares[:, None, :] @ design)
+def _moments(scores: Floats, shares: Floats) -> Floats:
+    """In each bin, the derivatives of the log odds, averaged with these weights."""
+    return np.hstack([shares, shares * scores])
 
 
-def _information(design: Floats, shares: Floats, counts: NDArray[Any]) -> Floats:
-    rows = _centred(design, shares) * np.sqrt(counts[:, None] * shares)[:, :, None]
-    flat = rows.reshape(-1, design.shape[2])
-    return np.asarray(flat.T @ flat)
+def _information(scores: Floats, shares: Floats, counts: NDArray[Any]) -> Floats:
+    """The covariance of those derivatives, summed over so many labels in each bin."""
+    plain, once, twice = (np.diag(counts @ (shares * scores**power)) for power in range(3))
+    means = _moments(scores, shares)
+    return np.asarray(np.block([[plain, once], [once, twice]]) - means.T * counts @ means)

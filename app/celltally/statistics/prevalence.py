@@ -5,7 +5,6 @@ own mix is estimated by EM (Saerens, Latinne and Decaestecker 2002), and its cel
 counted by their probabilities under that mix.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,38 +17,51 @@ ROUNDS, HASTE = 150, 1.8  # each round goes further than plain EM, which creeps 
 WELL_SPREAD = 0.15  # in log odds: a stage looks a little different in every well
 
 
-@dataclass(frozen=True)
 class Prevalence:
-    """In numbers of cells."""
+    """From each group's unlabelled cells by bin, and its labelled cells by stage."""
 
-    expected: Floats  # (groups, stages)
-    covariance: Floats  # (groups, stages, stages): of the errors that are each group's own
-    shared: Floats  # (groups, stages, n): per unit of each error that all groups have in common
+    def __init__(self, evidence: Evidence, unlabelled: NDArray[Any], labelled: Floats) -> None:
+        self._evidence, self._unlabelled = evidence, unlabelled.astype(np.float64)
+        known = labelled + PSEUDO_CELLS * evidence.prior
+        mix = _mix(evidence, self._unlabelled, known)
+        self.expected = _expected(evidence.ratios, self._unlabelled, mix)  # groups × stages
+        # Near a share of 0 the spread would be judged to be 0 too, so it is judged a little inside.
+        self._sizes = (unlabelled.sum(axis=1) + known.sum(axis=1))[:, None]
+        self._inside = (self._sizes * mix + 1) / (self._sizes + mix.shape[1])
+        ratios = evidence.ratios
+        self._tilted = np.hstack([ratios, ratios * evidence.scores])
+        self._pairs = ratios[:, :, None] * self._tilted[:, None, :]
+        self._leaning = ratios[:, :, None] * evidence.leans
 
+    def errors(
+        self, some: slice, slopes: Floats, wells: NDArray[Any], repeats: NDArray[Any]
+    ) -> tuple[Floats, Floats]:
+        """Of values that move with these groups' counts by `slopes` (groups × values × stages).
 
-def prevalence(
-    evidence: Evidence,
-    unlabelled: NDArray[Any],
-    labelled: NDArray[Any],
-    wells: NDArray[Any],
-    repeats: NDArray[Any],
-) -> Prevalence:
-    """From each group's unlabelled cells by bin, labelled cells by stage, and number of wells.
+        The variance that is a group's own, and the move per unit of each error that all share. A
+        cell that is counted `repeats` times, once at each time point, may be mistaken every time.
+        """
+        evidence, unlabelled, mix = self._evidence, self._unlabelled[some], self._inside[some]
+        moves = self._moves(unlabelled, mix)
+        # What the levels move is also what the predictions leave open, were the mix known.
+        hidden = moves[:, :, : mix.shape[1]]
+        lever = _with_gain(slopes, hidden, self._sizes[some, :, None] * _multinomial(mix))
+        moved = lever @ moves
+        drift = moved[:, :, : mix.shape[1]]
+        by_well = WELL_SPREAD**2 * np.vecdot(drift, drift) / np.maximum(wells, 1)[:, None]
+        leaning = lever @ _push(evidence.ratios, self._leaning, unlabelled, mix)
+        shared = np.dstack([moved @ evidence.errors, leaning])
+        return np.maximum(np.vecdot(drift, slopes) * repeats[:, None] + by_well, 0), shared
 
-    A cell that is counted `repeats` times, once at each time point, may be mistaken every time.
-    """
-    unlabelled, known = unlabelled.astype(np.float64), labelled + PSEUDO_CELLS * evidence.prior
-    mix = _mix(evidence, unlabelled, known)
-    expected = _expected(evidence.ratios, unlabelled, mix)
-    # Near a share of 0 the spread would be judged to be 0 too, so it is judged a little inside.
-    size = unlabelled.sum(axis=1) + known.sum(axis=1)
-    inside = (size[:, None] * mix + 1) / (size + mix.shape[1])[:, None]
-    hidden = _hidden(evidence.ratios, unlabelled, inside)
-    gain = _gain(hidden, size[:, None, None] * _multinomial(inside))
-    drift = gain @ hidden
-    by_well = WELL_SPREAD**2 * drift @ drift.swapaxes(1, 2) / np.maximum(wells, 1)[:, None, None]
-    own = drift * repeats[:, None, None] + by_well
-    return Prevalence(expected, own, gain @ _push(evidence, unlabelled, inside))
+    def _moves(self, unlabelled: Floats, mix: Floats) -> Floats:
+        """How the counts move with each stage's level and then its slope, at a fixed mix."""
+        totals, twice = mix @ self._evidence.ratios.T, np.tile(mix, 2)
+        moves = np.tensordot(-unlabelled / totals**2, self._pairs, 1)
+        moves *= mix[:, :, None]
+        moves *= twice[:, None, :]
+        each = np.arange(twice.shape[1])
+        moves[:, each % mix.shape[1], each] += (unlabelled / totals) @ self._tilted * twice
+        return moves
 
 
 def _mix(evidence: Evidence, unlabelled: Floats, known: Floats) -> Floats:
@@ -69,34 +81,32 @@ def _expected(ratios: Floats, unlabelled: Floats, mix: Floats) -> Floats:
     return np.asarray((unlabelled / (mix @ ratios.T)) @ ratios * mix)
 
 
-def _hidden(ratios: Floats, unlabelled: Floats, mix: Floats) -> Floats:
-    """The covariance of the counts if the mix were known: what the predictions leave open."""
-    pairs = ratios[:, :, None] * ratios[:, None, :]
-    together = np.tensordot(unlabelled / (mix @ ratios.T) ** 2, pairs, 1)
-    alone = _expected(ratios, unlabelled, mix)[:, :, None] * np.eye(mix.shape[1])
-    return np.asarray(alone - together * mix[:, :, None] * mix[:, None, :])
-
-
 def _multinomial(mix: Floats) -> Floats:
     return np.asarray(mix[:, :, None] * (np.eye(mix.shape[1]) - mix[:, None, :]))
 
 
-def _gain(hidden: Floats, complete: Floats) -> Floats:
+def _with_gain(slopes: Floats, hidden: Floats, complete: Floats) -> Floats:
     """An error in the counts moves the mix, which moves the counts again: the sum of all that."""
     # What the predictions tell is the difference. It is at least what the pseudo-cells tell.
-    values, axes = np.linalg.eigh(complete - hidden + 1)  # + 1: the total is not in doubt
+    told, same = complete - hidden + 1, np.eye(hidden.shape[1])  # + 1: the total is not in doubt
     floor = 1e-3 * np.trace(complete, axis1=1, axis2=2)[:, None] / hidden.shape[1] ** 2
-    inverse = (axes / np.maximum(values, floor)[:, None, :]) @ axes.swapaxes(1, 2)
-    return np.asarray(np.eye(hidden.shape[1]) + hidden @ inverse)
+    try:  # far quicker than finding the eigenvalues, and it fails if one is under the floor
+        np.linalg.cholesky(told - floor[:, :, None] * same)
+    except np.linalg.LinAlgError:
+        values, axes = np.linalg.eigh(told)
+        inverse = (axes / np.maximum(values, floor)[:, None, :]) @ axes.swapaxes(1, 2)
+    else:
+        inverse = np.linalg.inv(told)
+    return np.asarray(slopes + slopes @ hidden @ inverse)
 
 
-def _push(evidence: Evidence, unlabelled: Floats, mix: Floats) -> Floats:
-    """How the counts move with each of the evidence's errors, at a fixed mix."""
-    ratios, totals = evidence.ratios, mix @ evidence.ratios.T
-    moved = ratios[:, :, None] * evidence.errors  # (bins, stages, n)
+def _push(ratios: Floats, moved: Floats, unlabelled: Floats, mix: Floats) -> Floats:
+    """How the counts move with each lean, at a fixed mix. `moved` is how the ratios do."""
+    if not moved.size:
+        return np.empty((*mix.shape, 0))
+    totals = mix @ ratios.T
     direct = np.tensordot(unlabelled / totals, moved, 1)
-    of_totals = (mix @ moved).swapaxes(0, 1)
-    of_totals *= (unlabelled / totals**2)[:, :, None]  # in place: a plate's is tens of megabytes
-    direct -= ratios.T @ of_totals
+    weighted = ratios.T * (unlabelled / totals**2)[:, None, :]
+    direct -= weighted @ (mix @ moved).swapaxes(0, 1)
     direct *= mix[:, :, None]
     return direct

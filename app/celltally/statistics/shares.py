@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from celltally.statistics.evidence import Evidence, Floats
-from celltally.statistics.prevalence import prevalence
+from celltally.statistics.prevalence import Prevalence
 from celltally.statistics.proportions import Z
 
 # No label vouches for a group whose cells are unlike the labelled ones, beyond the usual few.
 USUALLY_STRANGE, STRANGE_SPREAD = 0.15, 0.25
+AT_ONCE = 64  # groups, whose arrays then stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class Shares:
     def __getitem__(self, groups: Any) -> Self:
         return type(self)(*(array[groups] for array in vars(self).values()))
 
+    @classmethod
+    def side_by_side(cls, several: Sequence["Shares"]) -> Self:
+        """With a second axis for these, which have equally many groups."""
+        arrays = zip(*(vars(each).values() for each in several), strict=True)
+        return cls(*(np.stack(each, axis=1) for each in arrays))
+
 
 def imaged_shares(
     evidence: Evidence | None,
@@ -96,8 +103,7 @@ def _estimate(
     if evidence is None:
         counts, unknown = labelled, scored + tallies.unscored[:, None]
     else:
-        known = labelled @ reading.columns
-        found = prevalence(evidence, tallies.unlabelled, known, tallies.wells, repeats)
+        found = Prevalence(evidence, tallies.unlabelled, labelled @ reading.columns)
         counts, unknown = (
             labelled + found.expected @ np.eye(stages)[reading.predicted],
             tallies.unscored[:, None],
@@ -109,17 +115,19 @@ def _estimate(
     if evidence is not None:
         # A share is a ratio, as what is no cell leaves its denominator.
         above, below = (part[reading.predicted].T for part in (reading.above, reading.below))
-        slopes = (above - fraction[:, :, None] * below) / size[:, :, None]
-        variance = np.maximum(((slopes @ found.covariance) * slopes).sum(axis=2), 0)
-        unseen = np.minimum(evidence.unseen * (scored + coarse @ reading.under) / size, 1)[
-            :, :, None
-        ]
-        shared = np.concatenate([slopes @ found.shared, unseen], axis=2)
+        common = evidence.errors.shape[1] + evidence.leans.shape[2]
+        shared = np.empty((*fraction.shape, common + 1))
+        for start in range(0, len(fraction), AT_ONCE):
+            some = slice(start, start + AT_ONCE)
+            slopes = (above - fraction[some, :, None] * below) / size[some, :, None]
+            own = tallies.wells[some], repeats[some]
+            variance[some], shared[some, :, :-1] = found.errors(some, slopes, *own)
+        shared[:, :, -1] = np.minimum(evidence.unseen * (scored + coarse @ reading.under) / size, 1)
         unusual = np.maximum(
             np.minimum(tallies.strange[:, None], scored) / size - USUALLY_STRANGE, 0
         )
         variance += (STRANGE_SPREAD * unusual) ** 2
-    reach = Z * np.sqrt(variance + (shared**2).sum(axis=2))
+    reach = Z * np.sqrt(variance + np.vecdot(shared, shared))
     vague = counts @ reading.under / size  # what is left on a parent could be in any sub-stage
     low, high = _with_unknown(fraction - reach, fraction + reach + vague, among, unknown)
     least, most = _possible(labelled + coarse, scored + tallies.unscored[:, None], reading)
@@ -136,8 +144,10 @@ def _possible(labelled: Floats, others: Any, reading: Reading) -> tuple[Floats, 
 
 def averages(shares: Shares, parts: Sequence[Sequence[int]]) -> Shares:
     """The mean of each part's groups, which count the same. Its bounds are the means of theirs."""
-    members = shares[[group for part in parts for group in part]]
+    members = shares[np.array([group for part in parts for group in part], int)]
     sizes = np.array([len(part) for part in parts], int)
+    if (sizes == 1).all():
+        return members
     weights = np.repeat(np.eye(len(parts)), sizes, axis=1) / sizes[:, None]
     return Shares(
         fraction=weights @ members.fraction,
@@ -149,23 +159,27 @@ def averages(shares: Shares, parts: Sequence[Sequence[int]]) -> Shares:
 
 
 def over_replicates(replicates: Shares, cells: NDArray[Any]) -> Shares:
-    """The mean of two or more, by Student's t on their spread, with the shared errors on top."""
+    """The mean of two or more, by Student's t on their spread, with the shared errors on top.
+
+    The replicates lie along the first axis, of `cells` too.
+    """
     from scipy.special import stdtrit
 
     count, cells = len(cells), np.maximum(cells, 1)  # all its outlines may look like no cell
-    mean = averages(replicates, [range(count)])[0]
+    fraction, shared = replicates.fraction.mean(axis=0), replicates.shared.mean(axis=0)
+    variance = replicates.variance.mean(axis=0) / count
     t = stdtrit(count - 1, 0.975)
     between = t**2 * replicates.fraction.var(axis=0, ddof=1) / count
     # Replicates that agree by luck are no surer than counting their cells allows.
-    inside = (mean.fraction * cells.sum() + 2) / (cells.sum() + 4)
-    counting = Z**2 * (inside * (1 - inside) * np.mean(1 / cells) / count + mean.variance)
-    reach = np.sqrt(np.maximum(between, counting) + Z**2 * (mean.shared**2).sum(axis=1))
+    inside = (fraction * cells.sum(axis=0) + 2) / (cells.sum(axis=0) + 4)
+    counting = Z**2 * (inside * (1 - inside) * np.mean(1 / cells, axis=0) / count + variance)
+    reach = np.sqrt(np.maximum(between, counting) + Z**2 * np.vecdot(shared, shared))
     # Cells with no stage yet widen each replicate's interval, and so the mean's.
-    known = Z * np.sqrt(replicates.variance + (replicates.shared**2).sum(axis=2))
+    known = Z * np.sqrt(replicates.variance + np.vecdot(replicates.shared, replicates.shared))
     below = np.maximum(replicates.fraction - known - replicates.low, 0).mean(axis=0)
     above = np.maximum(replicates.high - replicates.fraction - known, 0).mean(axis=0)
-    low, high = np.clip([mean.fraction - reach - below, mean.fraction + reach + above], 0, 1)
-    return Shares(mean.fraction, low, high, mean.variance, mean.shared)
+    low, high = np.clip([fraction - reach - below, fraction + reach + above], 0, 1)
+    return Shares(fraction, low, high, variance, shared)
 
 
 def _with_unknown(low: Floats, high: Floats, known: Floats, unknown: Any) -> tuple[Floats, Floats]:

@@ -45,14 +45,15 @@ class Placement:
             if file >= 0:
                 yield file, wanted, self._start_of[entries[wanted]] + positions[wanted]
 
-    def stretches(self) -> Iterator[Stretch]:
-        """Every cell that is in a file, in order."""
+    def stretches(self, among: NDArray[np.bool_] | bool = True) -> Iterator[Stretch]:
+        """Every cell of these entries that is in a file, in order."""
+        file_of = np.where(among, self.file_of, -1)
         starts, shifts = self._catalogue.starts, self._start_of - self._catalogue.starts
-        breaks = (np.diff(self.file_of, prepend=-2) != 0) | (np.diff(shifts, prepend=0) != 0)
+        breaks = (np.diff(file_of, prepend=-2) != 0) | (np.diff(shifts, prepend=0) != 0)
         firsts = np.flatnonzero(breaks)
         bounds = [*starts[firsts].tolist(), self._catalogue.cell_count]
         for first, begin, end in zip(firsts, bounds, bounds[1:], strict=False):
-            file, shift = int(self.file_of[first]), int(shifts[first])
+            file, shift = int(file_of[first]), int(shifts[first])
             for start in range(begin, end if file >= 0 else begin, ROWS_AT_ONCE):
                 stop = min(start + ROWS_AT_ONCE, end)
                 yield Stretch(file, slice(start + shift, stop + shift), slice(start, stop))

@@ -50,7 +50,7 @@ class Rules:
     def line(self, scores: NDArray[Any]) -> NDArray[np.float32]:
         """(cells, LEVELS): the confidence in the predicted stage's line, from the top down."""
         above = scores["above"].T if self.rolled_up else [scores["confidence"]] * (LEVELS - 1)
-        return np.column_stack([*above, scores["confidence"]])
+        return np.stack([*above, scores["confidence"]]).T
 
     def sure_levels(self, scores: NDArray[Any]) -> Ints:
         """How many levels of that line are auto-accepted."""
@@ -109,9 +109,9 @@ class Predictions:
             found[wanted] = self._cells(file)[rows]
         return self._calls(found)
 
-    def stretches(self) -> Iterator[tuple[slice, Calls]]:
-        """Every scored cell, some thousands at a time, with their ordinals."""
-        for file, rows, ordinals in self._placement.stretches():
+    def stretches(self, among: NDArray[np.bool_] | bool = True) -> Iterator[tuple[slice, Calls]]:
+        """Every scored cell of these entries, some thousands at a time, with their ordinals."""
+        for file, rows, ordinals in self._placement.stretches(among):
             yield ordinals, self._calls(self._cells(file)[rows])
 
     def _calls(self, found: NDArray[Any]) -> Calls:
@@ -139,9 +139,10 @@ class Predictions:
 def _sums(folder: DataFolder, key: str, rules: Rules | None) -> NDArray[Any]:
     """A file's tallies by these rules, or with none its bins."""
     try:
-        return np.array(folder.array("scores", key, rules.name if rules else "binned"))
+        stored = folder.array("scores", key, rules.name if rules else "binned")
     except FileNotFoundError:  # as after a change of the thresholds
         return _sums_afresh(folder, key, rules)
+    return np.frombuffer(stored.tobytes(), stored.dtype)  # `copy` goes field by field
 
 
 @lru_cache(maxsize=64)
@@ -154,27 +155,30 @@ def _tally(cells: NDArray[Any], counts: Ints, rules: Rules) -> NDArray[Any]:
     keys = {
         "source": rules.thresholds.sources(cells["confidence"]),
         "sure_levels": rules.sure_levels(cells),
-        **{name: cells[name] for name in ("stage", "on_border")},
+        "called": rules.called(cells),
+        **{name: cells[name] for name in ("stage", "on_border", "strange")},
     }
-    summed = {"strange": cells["strange"], "called": rules.called(cells)}
-    return _count(TALLY, counts, keys, summed)
+    records = _count(TALLY, counts, keys)
+    for name in ("strange", "called"):
+        records[name] *= records["count"]
+    return records
 
 
 def _bin(cells: NDArray[Any], counts: Ints) -> NDArray[Any]:
-    return _count(BINNED, counts, {name: cells[name] for name in ("bin", "on_border")}, {})
+    return _count(BINNED, counts, {name: cells[name] for name in ("bin", "on_border")})
 
 
-def _count(
-    kind: np.dtype[Any], counts: Ints, keys: dict[str, Any], summed: dict[str, Any]
-) -> NDArray[Any]:
+def _count(kind: np.dtype[Any], counts: Ints, keys: dict[str, Any]) -> NDArray[Any]:
     """A record for each image and each set of the keys' values that its cells have."""
-    keys = {"entry": np.repeat(np.arange(len(counts)), counts), **keys}
-    shape = [int(values.max(initial=0)) + 1 for values in keys.values()]
-    places = np.ravel_multi_index(tuple(keys.values()), shape)
-    distinct, inverse = np.unique(places, return_inverse=True)
+    packed = np.repeat(np.arange(len(counts)), counts)
+    widths = {name: int(values.max(initial=0)).bit_length() for name, values in keys.items()}
+    for name, values in keys.items():
+        packed <<= widths[name]
+        packed |= values
+    distinct, cells = np.unique(packed, return_counts=True)
     records = np.empty(len(distinct), kind)
-    for name, values in zip(keys, np.unravel_index(distinct, shape), strict=True):
-        records[name] = values
-    for name, each in {"count": None, **summed}.items():
-        records[name] = np.bincount(inverse, each)
+    for name, width in reversed(widths.items()):
+        records[name] = distinct & ((1 << width) - 1)
+        distinct >>= width
+    records["entry"], records["count"] = distinct, cells
     return records

@@ -35,7 +35,7 @@ def standing(
 ) -> Standing:
     """With no census, of the cells of every time point, since all of them can be labelled."""
     taken = taken or census(session, folder, project).throughout()
-    summary = projects.summarise(session, project)
+    summary = projects.summarise(session, project, taken.labels)
     counted = counts.grouping(taken, project, "project")
     rows, listed = list(counted.rows()), list(counted.stages)
     latest = jobs.list_jobs(session, project)
