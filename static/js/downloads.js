@@ -10,6 +10,8 @@ const RECENT = 10;
 const template = document.getElementById("download");
 const calls = `${template.dataset.api}/downloads`;
 const isOpen = (job) => ["waiting", "running"].includes(job.state);
+const CLOCK = { weekday: "short", hour: "numeric", minute: "numeric" };
+const when = (seconds = 0) => new Date(1000 * seconds).toLocaleString("en", CLOCK);
 const shown = new Map(); // by direct address
 
 const WORDS = {
@@ -18,6 +20,7 @@ const WORDS = {
   done: "is ready.",
   failed: "could not be prepared.",
   cancelled: "was cancelled.",
+  direct: "is being sent directly.",
   expired: "has expired. Ask for it again.",
 };
 
@@ -32,8 +35,8 @@ class Download {
   constructor(control, direct) {
     [this.#control, this.#direct] = [control, direct];
     if (direct) this.#part("direct").href = direct;
-    this.#part("cancel").onclick = () => this.#cancel();
-    this.#part("direct").onclick = () => void this.#cancel();
+    this.#part("cancel").onclick = () => this.#cancel("cancelled");
+    this.#part("direct").onclick = () => void this.#cancel("direct");
     this.#part("again").onclick = (event) => (event.preventDefault(), this.#again());
     this.#show();
   }
@@ -64,10 +67,13 @@ class Download {
     return get(`${calls}/${this.#job.id}`).catch(unless);
   }
 
-  async #cancel() {
-    if (!this.isOpen) return;
-    const unless = (error) => (error.final ? {} : { error: error.message }); // it has just ended
-    this.#show(await post(`${calls}/${this.#job.id}/cancel`).catch(unless));
+  async #cancel(state) {
+    try {
+      if (this.isOpen) await post(`${calls}/${this.#job.id}/cancel`);
+      this.#show({ state, error: null });
+    } catch (error) {
+      if (!error.final) this.#show({ error: error.message }); // or else it has just ended
+    }
   }
 
   async #again() {
@@ -104,8 +110,11 @@ class Download {
   #showShare(share) {
     const bar = this.#part("bar");
     bar.hidden = !this.isOpen;
-    if (share > 0 && share < 1) bar.value = share;
+    const isKnown = this.isOpen && share > 0 && share < 1;
+    if (isKnown) bar.value = share;
     else bar.removeAttribute("value");
+    const earlier = this.#direct ? "" : `Asked for ${when(this.#job.created_at)}`;
+    this.#part("aside").textContent = isKnown ? `${(100 * share).toFixed(1)}%` : earlier;
   }
 }
 

@@ -78,13 +78,12 @@ def ready_file(folder: DataFolder, job: Job) -> Path:
 
 
 def save(folder: DataFolder, order: Order, pieces: Iterable[bytes]) -> None:
-    """It takes at most half of the free room, so that labels can still be saved."""
-    room = folder.free_bytes() // 2
+    """It leaves as much room as it takes, so that labels can still be saved."""
     with folder.new_file("downloads", order.key) as file:
         for piece in pieces:
-            if (room := room - len(piece)) < 0:
-                raise TooLargeError(NO_ROOM)
             file.write(piece)
+            if file.tell() > folder.free_bytes():
+                raise TooLargeError(NO_ROOM)
 
 
 def expire(session: Session, sizes: dict[str, int]) -> set[str]:

@@ -60,7 +60,8 @@ class Results:
     @cached_property
     def courses(self) -> list[time_courses.Course]:
         """Of each treatment, or of the project if it has none."""
-        return self.over_time("treatment" if self.treatments else "project").courses()
+        treated = replicates.members(census(self.session, self.folder, self.project, self.time))
+        return self.over_time("treatment" if treated else "project").courses()
 
     @property
     def timeline(self) -> Timeline:

@@ -89,7 +89,7 @@ def test_what_cannot_be_made_is_refused_at_once(empty_lab):
 
 
 def test_a_file_does_not_fill_the_disk(empty_lab, monkeypatch):
-    monkeypatch.setattr(DataFolder, "free_bytes", lambda _: 40)
+    monkeypatch.setattr(DataFolder, "free_bytes", lambda _: 10)
     job = empty_lab.get(prepare(empty_lab))
     assert (job["state"], job["error"], kept(empty_lab)) == ("failed", downloads.NO_ROOM, 0)
 

@@ -35,6 +35,7 @@ class DownloadAnswer(Answer):
     done: int
     total: int  # 0 where it is not known
     error: str | None
+    created_at: float
 
 
 class DownloadList(Answer):
@@ -92,4 +93,5 @@ def cancel_download(
 
 def _answer(folder: DataFolder, job: Job) -> DownloadAnswer:
     facts = {"file_name": Order.of(job).file_name, "state": downloads.state(folder, job)}
-    return DownloadAnswer(id=job.id, done=job.done, total=job.total, error=job.error, **facts)
+    own = {name: getattr(job, name) for name in DownloadAnswer.model_fields.keys() - facts.keys()}
+    return DownloadAnswer(**own, **facts)
