@@ -1,9 +1,8 @@
 """Remove the files and rows that nothing needs any more."""
 
 import time
-from typing import Any
 
-from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, exists, select, update
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.tables import (
@@ -19,7 +18,7 @@ from celltally.db.tables import (
     SnapshotBlock,
     Upload,
 )
-from celltally.services import models
+from celltally.services import downloads, entries, models
 from celltally.services.installation import Installation
 from celltally.storage.folder import Shelf
 from celltally.worker import purging
@@ -30,20 +29,15 @@ WRITER_SECONDS = 24 * 3600  # a file that no row names may still be on its way t
 ABANDONED_SECONDS = 7 * 24 * 3600
 
 Dropped = list[tuple[Shelf, str | None]]
-KEYS: dict[Shelf, Select[Any] | CompoundSelect[Any]] = {
-    "uploads": select(Upload.key),
-    "pixels": select(Image.pixels_key).distinct(),
-    "blocks": select(Block.key),
-    "descriptions": select(Block.descriptions_key),
-    "models": select(Model.key).union(select(Project.inherited_key)),
-    "scores": select(ScoreFile.key),
-    "sketches": select(SketchFile.key),
-    "snapshots": select(Snapshot.key),
-}
+# A list of columns is named for its content, so a task may take up an old one at any time.
+SWEPT = {naming.shelf for naming in entries.NAMINGS} - {"columns"}
 
 
 def sweep(site: Installation) -> None:
     now = time.time()
+    _drop_downloads(site)
+    if site.folder.last_reading() > now - READER_SECONDS:
+        return  # a long export is under way
     with site.database.write() as session:
         if session.scalar(select(exists().where(Job.kind == "snapshot", Job.state == "running"))):
             return  # it reads the files of an earlier moment, however long it takes
@@ -56,6 +50,14 @@ def sweep(site: Installation) -> None:
             site.folder.remove(shelf, key)
 
 
+def _drop_downloads(site: Installation) -> None:
+    sizes = site.folder.sizes("downloads")
+    with site.database.write() as session:
+        unwanted = downloads.expire(session, sizes)
+    for key in unwanted:
+        site.folder.remove("downloads", key)
+
+
 def _purge(site: Installation, now: float) -> Dropped:
     """What was deleted for good. A file that it shares with other images stays."""
     if not (due := purging.given_up(site.database, now - READER_SECONDS)):
@@ -66,9 +68,9 @@ def _purge(site: Installation, now: float) -> Dropped:
     return list(before - _named_files(site))
 
 
-def _named_files(site: Installation) -> set[tuple[Shelf, str | None]]:
+def _named_files(site: Installation) -> set[entries.Entry]:
     with site.database.read() as session:
-        return {(shelf, key) for shelf, used in KEYS.items() for key in session.scalars(used)}
+        return {(s, key) for s in SWEPT for key in entries.keys_on(session.connection(), s)}
 
 
 def _drop_scores(session: Session, now: float) -> Dropped:
@@ -133,13 +135,14 @@ def _drop_uploads(session: Session, now: float) -> Dropped:
     return [("uploads", key) for key in session.scalars(uploads.returning(Upload.key))]
 
 
-def _orphans(site: Installation, now: float) -> list[tuple[Shelf, str]]:
+def _orphans(site: Installation, now: float) -> list[entries.Entry]:
     """What a crash or a cancelled job left behind, and cached pixels that nobody looks at."""
     before = now - WRITER_SECONDS
     unnamed: tuple[Shelf, ...] = ("unfinished", "cache")
     orphans = [(shelf, key) for shelf in unnamed for key in site.folder.keys(shelf, before)]
     with site.database.read() as session:
-        for shelf, used in KEYS.items():
+        for shelf in SWEPT:
             if old := set(site.folder.keys(shelf, before)):
-                orphans += [(shelf, key) for key in old.difference(session.scalars(used))]
+                unused = old - entries.keys_on(session.connection(), shelf)
+                orphans += [(shelf, key) for key in unused]
     return orphans
