@@ -111,6 +111,7 @@ def _independent(session: Session, project: Project) -> list[dict[str, int]]:
     """For each cell, what people said before they saw another's opinion, the first one first.
 
     That is a vote as it stands or, if it was changed with others in view, its last blind label.
+    A file may be a copy of the other person's labels.
     """
     own = (Vote.cell_id == Label.cell_id) & (Vote.user_id == Label.user_id)
     query = (
@@ -118,7 +119,7 @@ def _independent(session: Session, project: Project) -> list[dict[str, int]]:
         .join_from(Label, User)
         .join(Vote, own)
         .where(Label.cell_id.in_(_shared(project)), Vote.stage_id.is_not(None))
-        .where(Label.action == "label", Label.reason.not_in(labels.INFORMED))
+        .where(Label.action == "label", Label.reason.not_in((*labels.INFORMED, "import")))
     )
     said: dict[int, dict[str, int]] = defaultdict(dict)
     names = _names(session, project)

@@ -9,12 +9,13 @@ from celltally.db.tables import Lease, Project, User
 from celltally.services.cells import CellRow
 
 HIDDEN = "hidden"  # in place of its source
+REASONS = ("audit", "second")
 
 
 def held_blind(session: Session, project: Project, user: User) -> set[int]:
     """Lapsed leases too, since they can be renewed."""
     held = select(Lease.cell_id).filter_by(project_id=project.id, user_id=user.id)
-    return set(session.scalars(held.where(Lease.reason.in_(("audit", "second")))))
+    return set(session.scalars(held.where(Lease.reason.in_(REASONS))))
 
 
 def veiled(cell: CellRow, blind: Collection[int]) -> CellRow:

@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Cell, Image, Label, Project, User, Vote, WithdrawnVote
 from celltally.errors import ConflictError
-from celltally.services import jobs, models
+from celltally.services import jobs, labels, models
 
 WEEK = 7 * 24 * 3600
 ANSWER = ("cell_id", "user_id", "project_id", "stage_id", "label_id")
@@ -40,7 +40,7 @@ class Contribution:
 
 def list_contributions(session: Session, project: Project) -> list[Contribution]:
     given, count = Vote.stage_id.is_not(None), func.count
-    suggested = given & Label.reason.in_(("uncertain", "rare", "new", "check"))
+    suggested = given & Label.reason.in_((*labels.PICKED, "check"))
     sums = (
         count().filter(given),
         count().filter(given, Label.created_at > time.time() - WEEK),

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from celltally.db.batches import in_batches
 from celltally.db.tables import Cell, Image, Label, Lease, Project, StageChange, User
-from celltally.services import images, labels, models, stages
+from celltally.services import blinding, images, labels, models, stages
 from celltally.storage.folder import DataFolder
 from celltally.storage.scores import NO_STAGE
 
@@ -35,10 +35,10 @@ class History:
 
 
 def of_cell(session: Session, project: Project, cell_id: int, user: User) -> History:
-    """Someone who is asked for a second opinion on it sees only their own entries."""
+    """Someone who is asked for a blind answer on it sees only their own entries."""
     images.get_cell(session, project, cell_id)
     lease, only = session.get(Lease, cell_id), [Label.cell_id == cell_id]
-    if lease and (lease.user_id, lease.reason) == (user.id, "second"):
+    if lease and lease.user_id == user.id and lease.reason in blinding.REASONS:
         only.append(Label.user_id == user.id)
     logged = list(entries(session, project, *only))
     latest = {entry.person: entry.note for entry in logged if entry.action == "note"}

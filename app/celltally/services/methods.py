@@ -125,7 +125,7 @@ def _labels(results: Results) -> Iterator[str]:
     )
     reasons = dict(results.session.execute(standing.order_by(Vote.label_id)).all())
     imported = sum(reason == "import" for reason in reasons.values())
-    source = f", {'all' if imported == total else f'{imported:,} of them'} from an imported table"
+    source = f", {'all' if imported == total else f'{imported:,} of them'} from imported files"
     yield f"{_were(total, 'cell')} labelled{source if imported else ''}."
 
 

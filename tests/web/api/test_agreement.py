@@ -48,6 +48,15 @@ def test_two_people_label_twenty_cells_and_disagree_on_four(lab):
     assert lab.get("/agreement") == report
 
 
+def test_a_persons_labels_imported_again_are_no_second_opinion(lab, tmp_path):
+    give(lab.client, {1: "mature", 2: "mature"})
+    (tmp_path / "labels.csv").write_bytes(lab.call("GET", "/labels.csv").content)
+    lab.start_import(labels=tmp_path / "labels.csv")
+    lab.work("images")
+    assert {row["labeller"] for row in rows(lab.call("GET", "/labels.csv").text)} == {"(imported)"}
+    assert lab.get("/agreement")["pairs"] == []
+
+
 def test_a_manager_who_settles_her_own_conflict_keeps_her_blind_vote(lab):
     give(lab.client, {1: "mature"})
     give(lab.client_as("bob", "labeller"), {1: "immature"})
