@@ -10,6 +10,7 @@ const WORDS = {
   parent: "Parent of the label",
   grandparent: "Parent of that parent",
   file: "Image’s file name",
+  line: "Cell line",
   x: "Position x",
   y: "Position y",
   id: "Cell’s ID",

@@ -280,3 +280,16 @@ def test_a_large_image_is_read_in_pieces(empty_lab, tmp_path):
     assert [len(piece.ids) for piece in pieces] == [9, 50, 50, 20]
     for column in map(attrgetter, ("ids", "records", "calls.stages", "calls.sources")):
         assert np.array_equal(np.concatenate(list(map(column, pieces))), column(whole))
+
+
+def test_cell_lines_are_not_pooled_and_their_wells_take_more_images(empty_lab, tmp_path):
+    for image in (1, 2):
+        records = (
+            {"image": f"{well}-{image}", "plate": "P", "well": well, "area": image + n / 7}
+            | {"drug": "Noc", "Metadata_CellLine": line}
+            for n, (well, line) in enumerate([("B2", "HeLa"), ("B3", "RPE")] * 2)
+        )
+        write(tmp_path / f"{image}.csv", records)
+        assert empty_lab.import_(tmp_path / f"{image}.csv")["cells"] == 4
+    found = Counter((cell["well"], cell["treatment"]) for cell in empty_lab.cells())
+    assert found == {("B02", "Noc [HeLa]"): 4, ("B03", "Noc [RPE]"): 4}

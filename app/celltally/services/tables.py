@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from celltally.db.tables import Image, Project, Sample
 from celltally.errors import InputError
 from celltally.formats.features.row_facts import Place
-from celltally.formats.plates.conditions import Condition
+from celltally.formats.plates.conditions import Condition, without_background
 from celltally.formats.plates.plate_sheets import Key
 from celltally.services import layout
 from celltally.services.images import catalogue, in_project
@@ -65,8 +65,10 @@ def on_plates(
 
 
 def _disagree(sample: Sample | None, condition: Condition) -> bool:
-    held = layout.condition_of(sample).name if sample else None
-    return bool(held and condition.name and held.casefold() != condition.name.casefold())
+    held = layout.condition_of(sample) if sample else Condition()
+    names = {held.name, without_background(held).name}  # the table has it in another column
+    folded = {name.casefold() for name in names if name}
+    return bool(folded and condition.name and condition.name.casefold() not in folded)
 
 
 def add_conditions(session: Session, project: Project, places: dict[str, Place]) -> None:

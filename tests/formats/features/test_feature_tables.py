@@ -139,6 +139,11 @@ def test_qupaths_parent_is_a_region_and_its_class_a_label_only_if_picked(read):
     assert (table.features, table.positions.tolist()) == (["Cell: Area"], [[1.5, 2.5]])
 
 
+def test_our_own_stages_are_no_labels_without_their_source(read):
+    table, _ = read("cell,stage,confidence,area\n1,a,0.9,30\n2,b,,41\n")
+    assert (table.labels, table.features) == ([], ["area"])
+
+
 def test_object_numbers_named_label_are_no_stages(read):
     table, _ = read("label,area\n" + "".join(f"{n},{n % 3}.5\n" for n in range(1, 30)))
     assert (table.labels, table.features) == ([], ["area"])

@@ -225,10 +225,13 @@ FEATURE = '{"type":"Feature","properties":{"classification":"a"},"geometry":%s}'
         ((FEATURE % "{}")[:-3], "damaged"),
         (FEATURE % '{"type":"Polygon","coordinates":[[[1,NaN]]]}', "Object 1"),
         ('{"name": 1}', "no GeoJSON"),
+        ("cell,image,x,y,stage,confidence\n1,a.tif,1,2,dead,0.9", "Line 2 has no source"),
+        ("x,y,stage,source,mask_number\n1,2,a,human,1\n3,4,a,,2", "Line 3 has no source"),
+        ("x (μm),y (μm),label\n1,2,a".encode("cp932"), "unit of “x"),
         ("dead 2 7\nlive two", "Line 2"),
         ("ImageNumber,ObjectNumber,Class\n1,2.5,a", "Line 2, column ObjectNumber"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_fault_is_named(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):

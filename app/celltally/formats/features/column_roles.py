@@ -10,17 +10,19 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from celltally.errors import InputError
-from celltally.formats.labels.points import PREDICTED_SOURCES
+from celltally.formats.labels.points import PREDICTED_SOURCES, is_cell_table
 from celltally.formats.plates import plate_headings
 from celltally.formats.tables.long_tables import LongTable
+from celltally.formats.tables.table_files import heading_key
 from celltally.formats.wells import parse_well
 
 Role = Literal[
     "feature", "ignore", "label", "parent", "grandparent", "image", "file", "well", "plate",
-    "treatment", "dose", "unit", "replicate", "x", "y", "id", "source",
+    "treatment", "dose", "unit", "replicate", "line", "x", "y", "id", "source",
 ]  # fmt: skip
 IDENTIFIER, POSITION, METADATA = "identifiers", "positions", "metadata"
 CLASSIFIED = "probably a QuPath classifier's; make it the label column if a person gave it"
+SOURCELESS = "without the column source, its labels cannot be told from its predictions"
 
 _ANY = r"(?:.+_)?"  # Analyst, and a table of several objects, put the object's name in front
 _META = rf"(?:{_ANY}metadata_)?"
@@ -50,6 +52,7 @@ _HEADINGS: dict[Role, list[str]] = {
     "dose": [_META + "(?:dose|concentration|conc)"],
     "unit": [_META + "(?:dose_?)?units?"],
     "replicate": [_META + "(?:biological_?)?replicate"],
+    "line": [_META + name for name in ("cell_?line", "strain", "genotype")],
     "x": _position("x"),
     "y": _position("y"),
     "id": [_ANY + "(?<!closest)object_?number", "mask_number", "(?:cell_?|object_?)?id"],
@@ -95,8 +98,8 @@ def assign_roles(table: LongTable, picks: Mapping[str, Role]) -> list[Column]:
         for index, named in enumerate(zip(table.headings, keys, strict=True))
     ]
     for role, index in _recognised(table, keys).items():
-        if role == "label" and _is_qupaths_class(keys[index], keys):
-            columns[index] = replace(columns[index], reason=CLASSIFIED)
+        if role == "label" and (doubt := _whose_classes(keys[index], keys)):
+            columns[index] = replace(columns[index], reason=doubt)
         elif role not in picks.values():
             columns[index] = replace(columns[index], role=role, reason="")
     for name, role in picks.items():
@@ -148,10 +151,14 @@ def _recognised(table: LongTable, keys: Sequence[str]) -> dict[Role, int]:
     return {role: index for role, index in found.items() if not unwanted.get(role)}
 
 
-def _is_qupaths_class(key: str, keys: Sequence[str]) -> bool:
+def _whose_classes(key: str, keys: Sequence[str]) -> str | None:
+    """Why this column's classes are not taken for a person's."""
     has_centroid = any(each.startswith("centroid_x_") for each in keys)
     is_qupath = "object_type" in keys or (has_centroid and bool({"parent", "roi"} & set(keys)))
-    return is_qupath and key in ("class", "classification")
+    if is_qupath and key in ("class", "classification"):
+        return CLASSIFIED
+    is_ours = key == "stage" and is_cell_table(list(map(heading_key, keys)))
+    return SOURCELESS if is_ours and "source" not in keys else None
 
 
 def _is_our_export(table: LongTable, keys: Sequence[str]) -> bool:
@@ -165,6 +172,8 @@ def _is_our_export(table: LongTable, keys: Sequence[str]) -> bool:
 def _fits(role: Role, values: Sequence[str]) -> bool:
     if role == "well":
         return not any(values) or any(map(parse_well, values))
+    if role == "line":  # in mechanics, strain is a measurement
+        return not any(re.match(r"-?\d+[.,]\d*[1-9]", value) for value in values)
     # In scikit-image's and napari's tables, `label` is the object's number.
     numbered = len(values) > 9 and all(map(str.isdecimal, values))
     return not (role == "label" and numbered and len(set(values)) > 0.8 * len(values))

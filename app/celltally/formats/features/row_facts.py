@@ -22,7 +22,7 @@ from celltally.formats.tables.table_files import Row, Sheet
 from celltally.formats.wells import parse_well
 
 ID_LENGTH = 64
-_CONDITION: tuple[Role, ...] = ("treatment", "dose", "unit", "replicate")
+_CONDITION: tuple[Role, ...] = ("treatment", "dose", "unit", "replicate", "line")
 _PLACE: tuple[Role, ...] = ("plate", "well", "image", "file", *_CONDITION)
 _LABEL: tuple[Role, ...] = ("label", "parent", "grandparent", "source")
 _BLANK = ("NA", "NaN", "nan", "#N/A", "<NA>")  # as R, pandas and spreadsheets write an empty cell
@@ -144,9 +144,10 @@ class RowFacts:
             return {}
         dose = self._columns.get("dose")
         unit = plate_headings.unit_in(dose.heading) if dose else ""
-        header = ["image", "treatment", f"dose ({unit})" if unit else "dose", "unit", "replicate"]
-        rows = [Row(line, [f"line {line}", *said], 5) for said, line in given.items()]
-        found = read_plate_map([Sheet(iter([Row(0, header, 5), *rows]), separator)]).conditions
+        amount = f"dose ({unit})" if unit else "dose"
+        header = ["image", "treatment", amount, "unit", "replicate", "cell line"]
+        rows = [Row(line, [f"line {line}", *said], 6) for said, line in given.items()]
+        found = read_plate_map([Sheet(iter([Row(0, header, 6), *rows]), separator)]).conditions
         return {said: found[Key(place=f"line {line}")] for said, line in given.items()}
 
     def _error(self, line: int, role: Role, text: str, fault: str) -> InputError:

@@ -12,12 +12,14 @@ from celltally.errors import InputError
 from celltally.formats.labels import imagej_names
 from celltally.formats.labels.points import (
     DETECTIONS,
+    NO_SOURCE,
     NO_STAGE,
     PREDICTED,
     PREDICTED_SOURCES,
     Marks,
     Point,
     Unit,
+    is_cell_table,
     tidy,
 )
 from celltally.formats.tables.numbers import cell_error, marks_of, read_numbers
@@ -60,6 +62,7 @@ OPTIONAL = {
 def read_point_table(content: bytes) -> Marks:
     """One point for each row that has a label. A bad value stops the reading and is named."""
     table = _as_meant(find_table(sheets_of(content), REQUIRED, OPTIONAL))
+    _check_sources(table)
     unit, scale = _unit(table)
     marks, rows = Marks("line", unit=unit), []
     titles = [row.cell(table.columns.get("title")) for row in table.rows]
@@ -114,6 +117,14 @@ def _as_meant(table: Table) -> Table:
     return replace(table, columns=columns)
 
 
+def _check_sources(table: Table) -> None:
+    keys = list(map(heading_key, table.header.cells))
+    if is_cell_table(keys) and table.columns.get("label") == keys.index("stage"):
+        staged = (row for row in table.rows if _text(table, row, "label"))
+        if row := next((row for row in staged if not _text(table, row, "source")), None):
+            raise InputError(f"Line {row.line} has no source. {NO_SOURCE}")
+
+
 def _has_titles(table: Table) -> bool:
     if "image" in table.columns:
         return False
@@ -145,7 +156,11 @@ def _unit(table: Table) -> tuple[Unit, float]:
 def _unit_of(table: Table, axis: str) -> str:
     texts = (_text(table, row, axis).casefold() for row in (table.header, *table.rows[:1]))
     found = (re.search(rf"({_UNIT})s?\W*$", text) for text in texts)
-    return next((match[1] for match in found if match), "")
+    unit = next((match[1] for match in found if match), "")
+    heading = _text(table, table.header, axis)
+    if not unit and re.search(r"[(\[][^()\[\]]{0,3}m[)\]]$", heading):
+        raise InputError(f"The unit of “{heading[:60]}” is not known. Write (px) or (um).")
+    return unit
 
 
 def _label(table: Table, row: Row) -> str:

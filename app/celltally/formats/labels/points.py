@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -19,6 +20,10 @@ NO_STAGE = "with no stage"
 DETECTED = "that QuPath detected"
 DETECTIONS = ("cell", "detection", "tile", "pathcellobject", "pathdetectionobject")
 NO_SHAPE = "with neither a point nor an outline"
+NO_SOURCE = (
+    "In celltally's table of cells, only the column source tells people's labels from the model's "
+    "predictions. Keep it filled in, with human for a label."
+)
 
 
 class NotLabelsError(InputError):
@@ -50,6 +55,11 @@ class Marks:
     unit: Unit = "px"
     aliases: dict[str, list[str]] = field(default_factory=dict)  # further names of an image
     remark: str = ""
+
+
+def is_cell_table(keys: Collection[str]) -> bool:
+    """Whether these headings, as `heading_key` spells them, are of our own cells.csv."""
+    return "stage" in keys and ("masknumber" in keys or ("cell" in keys and "confidence" in keys))
 
 
 def tidy(name: str) -> str:

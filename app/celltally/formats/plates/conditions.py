@@ -49,6 +49,10 @@ def background_of(treatment: str | None) -> str:
     return match[1] if (match := _BACKGROUND.search(treatment or "")) else ""
 
 
+def without_background(condition: Condition) -> Condition:
+    return replace(condition, treatment=_BACKGROUND.sub("", condition.treatment or "") or None)
+
+
 def of_another_background(
     control: str | None, treatment: str | None, treated: Iterable[str | None]
 ) -> bool:
