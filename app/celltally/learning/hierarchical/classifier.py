@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.clustering import Cluster, soft_clusters
 from celltally.learning.hierarchical.components import fit_with_unseen, training_shares
 from celltally.learning.hierarchical.default_learners import DefaultComponent, DefaultSuper
@@ -23,9 +24,6 @@ from celltally.learning.hierarchical.space import Space, Standard
 from celltally.learning.hierarchical.subclasses import Subclasses
 from celltally.learning.hierarchical.super_classifier import Level, super_inputs
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 CELLS_PER_CLUSTER = 500
 BATCH = 8_192  # cells predicted at a time
 

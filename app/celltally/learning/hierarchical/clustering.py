@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-Floats = NDArray[np.float64]
+from celltally.learning.hierarchical.arrays import Floats, Indices
+
 Masks = NDArray[np.bool_]
 LANDMARKS = 1_000  # the most points in the graph; the others follow their nearest
 REGIONS = 25  # the default threshold gives a point in a dense part one in so many as neighbours
@@ -23,12 +24,12 @@ APART = 0.2  # added to every overlap, so that any number of clusters can be rea
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
-    members: NDArray[np.intp]  # row numbers, ascending
+    members: Indices  # row numbers, ascending
     mean: Floats
     variance: Floats
 
     @classmethod
-    def of(cls, points: NDArray[Any], members: NDArray[np.intp]) -> Self:
+    def of(cls, points: NDArray[Any], members: Indices) -> Self:
         own = points[members]
         return cls(members, own.mean(axis=0, dtype=float), own.var(axis=0, dtype=float))
 

@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.clustering import Cluster
 from celltally.learning.hierarchical.folds import NEVER
 from celltally.learning.hierarchical.member import Member, Trainer
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 NEGLIGIBLE = 0.1  # a share of held-out cells that is not worth fitting again for
 
 

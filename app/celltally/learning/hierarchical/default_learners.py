@@ -6,19 +6,16 @@ Both take standardised float32 columns, and targets 0, 1, 2 and so on, each of w
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from celltally.learning.bayes_combiner import equation_4
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.folds import unseen_probabilities
 from celltally.learning.hierarchical.forest import Forest, importances
 from celltally.learning.hierarchical.oblique import Oblique, discriminant_axes
 from celltally.learning.hierarchical.ridge import Ridge
 from celltally.learning.view_weights import fit_weights
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 COMPONENT_TREES = (8, 20)  # the fewest and the most; one for 80 cells
 KERNEL_SHARE = 0.15
 SUPER_TREES = (25, 50)  # in each of two forests

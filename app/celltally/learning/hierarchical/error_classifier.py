@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.components import fit_with_unseen
 from celltally.learning.hierarchical.folds import FOLDS
 from celltally.learning.hierarchical.member import Member, Trainer
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 MOST_CELLS = 3_000
 
 

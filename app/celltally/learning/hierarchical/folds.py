@@ -3,13 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from celltally.learning.held_out import cross_predict
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 FOLDS = 3
 MOST_HELD_OUT = 16_000  # bounds the cost of all that is trained on the components' outputs
 NEVER = -1  # the fold of a cell that is not held out

@@ -3,13 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
+
 MOST_CELLS = 12_000  # for one tree, which bounds its size
 TRIED = 0.3  # of the columns, at each split
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 FEWEST_CELLS = 6  # with fewer, many learners refuse, and none learns much

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import eigh
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.space import FAR
 from celltally.learning.members import Relevance
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
 PAIRS = 30
 AXES = 8
 MOST_COLUMNS = 400  # for the axes, which take time with the cube of this
@@ -36,7 +34,7 @@ class Oblique:
         return np.hstack([X, X.clip(-FAR, FAR) @ self.directions], dtype=np.float32)
 
 
-def discriminant_axes(X: Matrix, y: NDArray[np.intp]) -> Floats:
+def discriminant_axes(X: Matrix, y: Indices) -> Floats:
     """Fisher's directions, (columns, axes). Within one cluster they fit far better than overall."""
     if X.shape[1] > MOST_COLUMNS:
         columns = Relevance(MOST_COLUMNS).fit(X, y).columns_

@@ -1,13 +1,12 @@
 """Clusters ranked for each cell by the distance to their centroids."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-Floats = NDArray[np.float64]
+from celltally.learning.hierarchical.arrays import Floats, Indices
 
 
-def rank_clusters(points: Floats, centroids: Floats) -> NDArray[np.intp]:
+def rank_clusters(points: Floats, centroids: Floats) -> Indices:
     """(cells, clusters): each cell's clusters, nearest first."""
     return np.argsort(cdist(points, centroids, "sqeuclidean"), axis=1, kind="stable")
 

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.components import Components
 from celltally.learning.hierarchical.forest import importances
 from celltally.learning.hierarchical.member import Member, Trainer
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 MOST_CELLS = 1_000  # for one component of the first round
 FEWEST_KEPT = 100
 

@@ -3,15 +3,13 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.space import FAR
 from celltally.learning.members import Relevance
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
 COLUMNS = 100
 BASIS = 400  # cells; bounds the cost of a prediction
 PENALTY = 0.04
@@ -25,7 +23,7 @@ class Ridge:
     def __init__(self, random_state: int) -> None:
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: NDArray[np.intp]) -> Self:
+    def fit(self, X: Matrix, y: Indices) -> Self:
         self._relevance = Relevance(COLUMNS).fit(X.clip(-FAR, FAR), y)
         chosen = np.random.default_rng(self.random_state).permutation(len(X))[:BASIS]
         self._basis = self._points(X[chosen])

@@ -9,10 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.members import Relevance
 
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
 COLUMNS = 100
 AXES = 6
 FAR = 4.0  # standard deviations; a rare value must not decide a distance alone
@@ -48,7 +47,7 @@ class Space:
     axes: Floats
 
     @classmethod
-    def of(cls, X: Matrix, classes: NDArray[np.intp], seed: int) -> Self:
+    def of(cls, X: Matrix, classes: Indices, seed: int) -> Self:
         rows = np.random.default_rng(seed).permutation(len(X))[:MOST_CELLS]
         tamed = X[rows].clip(-FAR, FAR)
         relevance = Relevance(COLUMNS).fit(tamed, classes[rows])

@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from celltally.learning.hierarchical.arrays import Floats, Indices
 from celltally.learning.hierarchical.clustering import Cluster
 from celltally.learning.hierarchical.ranking import rank_clusters
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 FEWEST_CELLS = 100  # of a class, for each sub-class that is looked for in it
 
 

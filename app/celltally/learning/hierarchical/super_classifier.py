@@ -5,14 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from celltally.learning.hierarchical.arrays import Floats, Indices, Matrix
 from celltally.learning.hierarchical.folds import unseen_probabilities
 from celltally.learning.hierarchical.member import Member, Trainer
-
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 
 def super_inputs(vote: Floats, outputs: Sequence[Floats], features: Matrix) -> Matrix:
