@@ -55,9 +55,24 @@ def test_225_cells_with_degenerate_ones_add_up_by_source_and_show_no_nan(empty_l
         for source in ("human", "auto", "provisional", "uncertain")
     )
     assert (human, sum(others)) == (100, 125)
+    held_out = lab.get("/model")["held_out"]  # of labels that a model can only learn by heart
+    assert (held_out["of"], held_out["right"] < 75) == (100, True)
     assert 0 < float(lab.cells()[0]["confidence"]) <= 1
     pages = [lab.client.get(f"/projects/p/{page}").text for page in ("counts", "model")]
     assert not re.findall(r"(?i)\bnan\b", lab.call("GET", "/features.csv").text + "".join(pages))
+
+
+def test_of_stages_with_200_20_and_2_labels_the_last_reads_too_few(empty_lab, tmp_path):
+    """Each has a brightness of its own, so that even the last may be found every time."""
+    lab, mask, stages = empty_lab, squares(range(1, 226))[:180], "A" * 200 + "B" * 20 + "C" * 2
+    pixels = 500 + 1_000 * np.digitize(mask, [1, 201, 221]) + fields()[0].pixels[0, :180] % 16
+    small_field(lab, tmp_path, mask, pixels.astype(np.uint16))
+    lab.label(lab.cells()[:222], lambda cell: stages[int(cell["mask_number"]) - 1])
+    lab.work("train", "score")
+    recalls = [stage["recall"] for stage in lab.get("/model")["stages"]]
+    assert [(each["of"], each["share"]) for each in recalls] == [(200, 1), (20, 1), (2, None)]
+    page = lab.client.get("/projects/p/model").text
+    assert "The weak stage is <strong>C</strong>" in page and "too few labels to tell" in page
 
 
 def test_a_model_of_two_channels_refuses_one_and_the_two_swapped(empty_lab, tmp_path):

@@ -17,7 +17,7 @@ from tests.commands import invoke
 from tests.databases import settings_for, url_for
 from tests.lab import fields, rows, write_fields
 
-KILLED_AFTER_TWO_IMAGES = """
+KILLED_AT_THE_FIFTH_IMAGE = """
 import os, signal
 from celltally.cli import main
 from celltally.services import outlines
@@ -25,7 +25,7 @@ from celltally.worker import outlining
 
 def save_and_die(*arguments, save=outlines.save, saved=[]):
     saved.append(save(*arguments))
-    if len(saved) == 3:  # before it is committed
+    if len(saved) == 5:  # before it is committed
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
 outlining.BATCH_FIELDS, outlines.save = 1, save_and_die
@@ -67,6 +67,7 @@ def test_a_locked_out_administrator_gets_a_reset_link(celltally, empty_lab):
     assert client.get("/api/v1/me").json()["administrator"]
 
 
+@pytest.mark.once
 def test_the_translocation_plate_separates_its_controls(celltally, real_data):
     plate = real_data / "data/translocation-plate"
     labels = ["--labels", plate / "labels.csv"]
@@ -81,6 +82,11 @@ def test_the_translocation_plate_separates_its_controls(celltally, real_data):
                 assert positive / (positive + negative) < 0.15
             elif well["role"] == "positive":
                 assert positive / (positive + negative) > 0.8
+
+
+def test_train_fits_the_learner_that_is_named(celltally, trained_lab):
+    assert "(paper)" in celltally("train", "p", "--learner", "paper")
+    assert trained_lab.get()["model"]["version"] == 2
 
 
 def test_crops_and_outlines_are_written_as_folders(celltally, trained_lab, tmp_path):
@@ -131,14 +137,14 @@ def test_inspect_prints_json(celltally, tmp_path):
 
 def test_a_killed_import_resumes_with_no_cell_doubled(command, celltally, empty_lab, tmp_path):
     (folder := tmp_path / "images").mkdir()
-    for number in range(4):
-        tifffile.imwrite(folder / f"f{number}.tif", fields()[0].pixels[0])
-    line = [sys.executable, "-c", KILLED_AFTER_TWO_IMAGES, *command[-2:], "import", "p", folder]
+    for number in range(10):
+        tifffile.imwrite(folder / f"f{number}.tif", fields()[0].pixels[0, :160, :160])
+    line = [sys.executable, "-c", KILLED_AT_THE_FIFTH_IMAGE, *command[-2:], "import", "p", folder]
     subprocess.run(line)
-    assert (empty_lab.get()["images"], empty_lab.get()["jobs"]) == (2, 1)
+    assert (empty_lab.get()["images"], empty_lab.get()["jobs"]) == (4, 1)
     celltally("import", "p", folder)
     sizes = Counter(cell["image"] for cell in empty_lab.cells())
-    assert (len(sizes), len(set(sizes.values()))) == (4, 1)
+    assert (len(sizes), len(set(sizes.values()))) == (10, 1)
 
 
 def test_ctrl_c_cancels_an_import(celltally, empty_lab, tmp_path, monkeypatch):
