@@ -4,7 +4,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python $(FITS) 2>/dev/null && echo $$python && exit; done; echo python3)
 BIN := .venv/bin
 
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-postgres browser check lock
 
@@ -14,9 +14,9 @@ demo: .venv/installed
 test: browser
 	$(PYTEST) $(ARGS)
 
-# The same tests on Postgres, but for the layers that open no database.
+# The same tests on Postgres, but for those that cannot depend on the database.
 test-postgres: browser
-	CELLTALLY_TEST_DATABASE=postgres $(PYTEST) $(ARGS)
+	CELLTALLY_TEST_DATABASE=postgres $(PYTEST) -m "not once" $(ARGS)
 
 browser: .venv/installed
 	command -v chromium-headless-shell >/dev/null || command -v chromium >/dev/null || $(BIN)/playwright install chromium

@@ -1,14 +1,18 @@
 import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from argon2 import PasswordHasher
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from celltally.db.database import Database
 from celltally.imaging.simulation import STAGES
+from celltally.services import accounts
 from celltally.worker import loop
 from tests import databases
 from tests.frozen.make import without_figures
@@ -18,9 +22,11 @@ from tests.warm import share_queries
 os.environ["CELLTALLY_PRETRAINED"] = "off"  # its own tests turn it on
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
-# It would also draw constants from the modules loaded so far, which differ from run to run.
-providers._get_local_constants = providers.Constants
+# It would also draw constants from the modules loaded so far, which differ from run to run. No
+# setting turns that off. `patch` fails if the name goes.
+patch.object(providers, "_get_local_constants", providers.Constants).start()
 share_queries()
+gc.set_threshold(10_000)  # as in a server
 
 # These folders mirror the layers that may not import `db`, so one run is enough for them.
 WITHOUT_DATABASE = ["formats", "imaging", "learning", "statistics", "storage"]
@@ -31,11 +37,27 @@ def pytest_collection_finish():
     gc.freeze()  # or each full collection searches every module and test
 
 
+def pytest_collection_modifyitems(items):
+    """The quick tests go last, so that no core waits for another's long one."""
+    items.sort(key=is_without_database)
+
+
+def is_without_database(test):
+    return test.path.relative_to(Path(__file__).parent).parts[0] in WITHOUT_DATABASE
+
+
 @pytest.fixture(autouse=True)
 def keep_to_the_layer(request, monkeypatch):
     """So that no test misses its run on Postgres by lying in the wrong folder."""
-    if request.path.relative_to(Path(__file__).parent).parts[0] in WITHOUT_DATABASE:
+    if is_without_database(request.node):
         monkeypatch.setattr(Database, "__init__", lambda *_: pytest.fail("It opens a database."))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_passwords():
+    """Argon2 with little work. A server in a process of its own does all of it."""
+    with patch.object(accounts, "PasswordHasher", partial(PasswordHasher, 1, 64, 1)):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -46,16 +46,17 @@ class Postgres:
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} {HASTY}"
         self._control("start", "-l", f"{self._folder}/log", "-o", options)
+        self._connection = psycopg.connect(self.url("postgres"), autocommit=True)
 
-    def stop(self):
-        self._control("stop", "-m", "fast")
+    def stop(self, mode="fast"):
+        self._connection.close()
+        self._control("stop", "-m", mode)
 
     def url(self, name):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
 
     def execute(self, statement):
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(statement)
+        self._connection.execute(statement)
 
     def _control(self, *words):
         line = [self._program, "-D", self._folder, "-s", *words]
@@ -64,7 +65,7 @@ class Postgres:
         )
 
     def _end(self):
-        self._control("stop", "-m", "immediate")
+        self.stop("immediate")
         shutil.rmtree(self._folder)
 
 

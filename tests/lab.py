@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 import tifffile
 from fastapi.testclient import TestClient
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from celltally.db.tables import Job, Membership, User
 from celltally.imaging.simulation import STAGES, simulated_plate
@@ -122,11 +122,17 @@ class Lab:
             session.execute(update(Job).filter_by(state="waiting").values(not_before=0))
             return ledger.claim(session, lane, None)
 
+    def next_job(self, *lanes):
+        with self.site.database.read() as session:
+            open_ = set(session.scalars(select(Job.lane).where(Job.state.in_(jobs.OPEN))))
+        claims = (self.claim(lane) for lane in lanes or jobs.LANES.values() if lane in open_)
+        return next(filter(None, claims), None)
+
     def work(self, *lanes):
         """Run the jobs of these lanes, or of all, until none is left."""
         tries = Counter()
         with ThreadPoolExecutor(1) as executor:
-            while job := next(filter(None, map(self.claim, lanes or jobs.LANES.values())), None):
+            while job := self.next_job(*lanes):
                 tries[job.id] += 1
                 assert tries[job.id] < 10, job.error
                 attempt(Run(self.site, job, executor))

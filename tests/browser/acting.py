@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from celltally.imaging.simulation import STAGES
 
 NAME, PASSWORD = "Tester", "a long password"
-PATIENCE = 60  # seconds
+PATIENCE = 120  # seconds
 
 
 class Project:

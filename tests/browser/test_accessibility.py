@@ -11,6 +11,8 @@ from tests.databases import settings_for
 from tests.furnished import MARKUP, Furnished
 from tests.lab import Lab
 
+pytestmark = pytest.mark.once
+
 FAULTS = """async (options) => {
   const found = await axe.run({ resultTypes: ["violations"], preload: false, ...options });
   return found.violations

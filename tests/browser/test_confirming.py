@@ -20,6 +20,8 @@ from tests.browser.acting import (
     wait_until_saved,
 )
 
+pytestmark = pytest.mark.once
+
 COUNT_PRESSES = """() => {
   window.presses = 0;
   for (const kind of ["keydown", "mousedown"]) addEventListener(kind, () => presses++, true);

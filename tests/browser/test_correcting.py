@@ -6,6 +6,8 @@ from skimage.draw import disk
 
 from tests.browser.acting import click, press
 
+pytestmark = pytest.mark.once
+
 HEIGHT, WIDTH, RADIUS = 160, 240, 14
 LEFT, RIGHT, MIDDLE, EDGE, MISSED = (40, 40), (66, 40), (120, 80), (236, 40), (60, 120)
 

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from celltally.imaging.simulation import STAGES
@@ -33,6 +34,7 @@ def test_a_newcomer_follows_the_next_step_to_the_counts(page, empty_project, pla
     expect(page.locator("#guide")).to_have_count(0)
 
 
+@pytest.mark.once
 def test_the_tabs_and_the_next_step_share_one_line_with_a_long_name(page, project):
     name = "A very long project name, " * 2
     project.call("PATCH", "", {"name": name})

@@ -14,6 +14,8 @@ from tests.browser.acting import (
     wait_until_saved,
 )
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def cells(page, project):

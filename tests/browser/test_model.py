@@ -124,6 +124,7 @@ def test_the_queue_says_why_a_cell_is_there_and_why_an_audit_has_no_suggestion(p
     assert trained.labels() == before | {audit: "immature"}
 
 
+@pytest.mark.once
 def test_a_stages_name_stays_text(page, trained):
     name = """<b id="x">'&amp;"""
     stage = trained.call("GET", "/stages").json()["stages"][0]["id"]

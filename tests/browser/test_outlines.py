@@ -1,5 +1,6 @@
 from zipfile import ZipFile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.acting import click, wait_until
@@ -33,6 +34,7 @@ def test_a_preview_saves_nothing_and_can_be_reset(page, project):
     assert project.cells() == cells
 
 
+@pytest.mark.once
 def test_a_late_preview_of_earlier_settings_is_dropped(page, project):
     project.open("outlines")
     usual, held = previewed(page), []
@@ -61,6 +63,7 @@ def test_applying_outlines_every_image_and_keeps_the_labels(page, project):
     expect(page.locator("tbody")).to_contain_text("Outline the cells again")
 
 
+@pytest.mark.once
 def test_a_preview_that_fails_says_why(page, project, console):
     page.route("**/preview.png?*", lambda r: r.fulfill(status=422, json={"detail": "Too dim."}))
     project.open("outlines")

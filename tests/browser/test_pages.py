@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from celltally.services import labels as labelling
@@ -15,6 +16,7 @@ def stage_list(project):
     return project.call("GET", "/stages").json()["stages"]
 
 
+@pytest.mark.once
 def test_names_stay_text_on_every_page(page, empty_project, plate):
     project = empty_project
     project.add_stages([MARKUP, "=1+1"])
@@ -62,6 +64,7 @@ def test_a_job_is_cancelled_and_tried_again(page, project, monkeypatch):
     assert project.call("GET").json()["model"]["labels"] == 6
 
 
+@pytest.mark.once
 def test_counts_update_without_taking_the_focus_or_a_selection(page, project):
     project.open("counts")
     link = page.get_by_role("link", name="Every cell")
@@ -79,6 +82,7 @@ def test_counts_update_without_taking_the_focus_or_a_selection(page, project):
     assert page.evaluate("String(getSelection())") == selected
 
 
+@pytest.mark.once
 def test_a_page_that_cannot_update_keeps_its_numbers_and_says_so(page, project, console):
     project.open("counts")
     page.route("**/counts?*", lambda route: route.fulfill(status=502, body="Bad gateway"))
@@ -91,6 +95,7 @@ def test_a_page_that_cannot_update_keeps_its_numbers_and_says_so(page, project, 
     console[:] = [text for text in console if "502" not in text]
 
 
+@pytest.mark.once
 def test_a_signed_out_page_asks_for_the_sign_in_page_once(page, project):
     project.open("counts")
     page.evaluate(COUNT_RELOADS)
@@ -100,6 +105,7 @@ def test_a_signed_out_page_asks_for_the_sign_in_page_once(page, project):
     assert page.evaluate("reloads") == 1
 
 
+@pytest.mark.once
 def test_the_api_docs_need_nothing_from_the_internet(page, server):
     asked = []
     page.on("request", lambda request: asked.append(request.url))

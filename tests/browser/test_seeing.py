@@ -8,6 +8,8 @@ from skimage.draw import disk
 
 from tests.browser.acting import click, press, wait_until
 
+pytestmark = pytest.mark.once
+
 HEIGHT, WIDTH, RADIUS = 400, 2_400, 30
 PLACES = [(1_200, 200), (1_300, 200), (300, 100)]
 

@@ -9,7 +9,6 @@ import pytest
 from celltally.compute.remote import ClusterError, Parcel, versions
 from celltally.errors import InputError
 from celltally.imaging.simulation import STAGES
-from celltally.services import jobs
 from celltally.services.installation import open_installation
 from celltally.services.names import clean_name
 from celltally.worker import cluster, outlining
@@ -25,7 +24,7 @@ LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 def work(lab, executor):
-    while job := next(filter(None, map(lab.claim, jobs.LANES.values())), None):
+    while job := lab.next_job():
         attempt(Run(lab.site, job, executor))
 
 
@@ -33,7 +32,7 @@ def results(lab):
     return lab.cells(), lab.call("GET", "/features.csv").text
 
 
-@pytest.mark.skipif(databases.ON_POSTGRES, reason="Tasks open no database.")
+@pytest.mark.once  # tasks open no database
 def test_results_equal_local_ones_though_a_worker_is_killed(lab, start, tmp_path, monkeypatch):
     address = f"tcp://127.0.0.1:{(port := free_port())}"
     once = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}

@@ -91,7 +91,7 @@ def jobs(client):
     return [(job["kind"], job["state"]) for job in client.get(f"{API}/jobs").json()["jobs"]]
 
 
-@pytest.mark.skipif(databases.ON_POSTGRES, reason="It uses Postgres in the other run too.")
+@pytest.mark.once  # it uses Postgres in that run too
 def test_the_services_work_together_and_stop_cleanly(start, tmp_path, postgres_url):
     stack = Stack(start, tmp_path, postgres_url)
     web, worker, scheduler = map(stack.run, ("web", "worker", "scheduler"))

@@ -75,13 +75,18 @@ def saved_state(lab):
     database, tables = lab.site.database, Base.metadata.sorted_tables
     with database.read() as session:
         rows = {table: session.execute(select(table)).mappings().all() for table in tables}
+    revision = database.revision()
 
     def restore():
+        nonlocal revision
+        if database.revision() == revision:
+            return
         with database.write() as session:
             for table in reversed(tables):
                 session.execute(delete(table))
             for table in filter(rows.get, tables):
                 session.execute(insert(table), rows[table])
+        revision = database.revision()
 
     return restore
 

@@ -79,6 +79,7 @@ def test_without_the_weights_the_other_views_go_on(lab, tmp_path, content, cause
     ]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("channels", [1, 2, 3, 7])
 def test_every_channel_is_seen(network, channels):
     portraits = np.zeros((channels + 1, channels, SIDE, SIDE), np.float32)
@@ -87,6 +88,7 @@ def test_every_channel_is_seen(network, channels):
     assert len(np.unique(describe(network, portraits), axis=0)) == channels + 1
 
 
+@pytest.mark.once
 def test_a_portrait_depends_on_neither_place_nor_turn_nor_neighbours():
     rows, columns = np.mgrid[:30, :20]
     patch = (columns * 1.5 <= rows).astype(np.uint8)

@@ -89,6 +89,7 @@ def test_files_that_cannot_be_read_are_named_and_the_rest_is_imported(
     assert "spectral scan" in said(report, "failed")
 
 
+@pytest.mark.once
 def test_every_real_image_is_stored_as_its_entry_says(real_data, empty_lab):
     files = real_data / "formats/files"
     entries = json.loads((files.parent / "expected.json").read_text("utf-8"))["files"]

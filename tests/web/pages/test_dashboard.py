@@ -86,7 +86,7 @@ def test_a_poll_computes_nothing_until_something_is_saved(lab, tab):
     poll = unescape(
         re.search(r'hx-get="([^"]*seen=[^"]*)"', lab.client.get(f"/projects/p/{tab}").text)[1]
     )
-    lab.work()  # a worker that finds nothing to do saves nothing
+    assert lab.claim("train") is None  # a worker that finds nothing to do saves nothing
     assert lab.client.get(poll).status_code == 204
     assert lab.client_as("outsider").get(poll).status_code == 404
     lab.label(lab.cells()[:1])
