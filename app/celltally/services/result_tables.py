@@ -1,7 +1,8 @@
 """The tidy tables of results, for CSV and the workbook alike."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
+from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
 
@@ -73,45 +74,36 @@ def exclusions(results: Results) -> Table:
 
 
 def sheets(results: Results) -> Iterator[tuple[str, Table]]:
-    """Each is worked out when its turn comes."""
-    results.progress.expect(_rows_of_counts(results))
-    for title, table in _sheets(results):
-        yield title, Table(table.columns, results.progress.counting(table.rows))
-
-
-def _rows_of_counts(results: Results) -> int:
-    """They are nearly all of a workbook's rows."""
-    groups = sum(len(results.counts(by).groups) for by in LEVELS.values())
-    if results.time_point:
-        groups += sum(len(results.over_time(by).owners) for by in LEVELS.values())
-    of_images = _image_rows(results)
-    return groups * len(results.stages) + of_images * (of_images <= limits.WORKBOOK_IMAGE_ROWS)
-
-
-def _image_rows(results: Results) -> int:
-    return len(results.timeline.numbers) * len(results.stages)
-
-
-def _sheets(results: Results) -> Iterator[tuple[str, Table]]:
+    counted = list(_count_sheets(results))
+    results.progress.expect(sum(rows for *_, rows in counted))  # they are nearly all the rows
     yield "About", Table(("item", "value"), _about(results))
-    yield from ((name, counts(results, by)) for name, by in LEVELS.items())
-    yield "Images", _image_sheet(results)
-    if results.time_point:
-        yield from (
-            (f"{name} over time", counts_over_time(results, by)) for name, by in LEVELS.items()
-        )
+    for title, table, _ in counted:
+        yield title, Table(table.columns, results.progress.counting(table.rows))
     yield "Comparisons", comparisons(results)
     yield "Dose curves", curves(results)
     yield "Z prime", z_prime(results)
     yield "Exclusions", exclusions(results)
 
 
-def _image_sheet(results: Results) -> Table:
-    rows, most = _image_rows(results), limits.WORKBOOK_IMAGE_ROWS
-    if rows <= most:
-        return counts(results, "image")
-    note = f"These {rows:,} rows are more than {most:,}, so they are only in counts-by-image.csv."
-    return Table(("note",), [(note,)])
+def _count_sheets(results: Results) -> Iterator[tuple[str, Table, int]]:
+    """Each with its number of rows."""
+    each = len(results.stages)
+    for title, by in LEVELS.items():
+        yield title, counts(results, by), each * len(results.counts(by).groups)
+    rows = each * len(results.timeline.numbers)
+    yield "Images", *_unless_long(partial(counts, results, "image"), rows, "counts-by-image")
+    for title, by in LEVELS.items() if results.time_point else ():
+        table, file = partial(counts_over_time, results, by), f"counts-over-time-by-{by}"
+        rows = each * len(results.over_time(by).owners)
+        yield f"{title} over time", *_unless_long(table, rows, file)
+
+
+def _unless_long(table: Callable[[], Table], rows: int, file: str) -> tuple[Table, int]:
+    """A sheet takes several times as long to write as its CSV."""
+    if rows <= (most := limits.WORKBOOK_ROWS):
+        return table(), rows
+    note = f"These {rows:,} rows are more than {most:,}, so they are only in {file}.csv."
+    return Table(("note",), [(note,)]), 1
 
 
 def _timed(results: Results, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

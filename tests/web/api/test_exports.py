@@ -73,7 +73,7 @@ def test_the_workbook_and_the_tables_have_the_numbers_of_the_api(plate):
 
 def test_a_long_images_sheet_only_points_to_the_csv(plate, monkeypatch):
     def sheet(most):
-        monkeypatch.setattr("celltally.limits.WORKBOOK_IMAGE_ROWS", most)
+        monkeypatch.setattr("celltally.limits.WORKBOOK_ROWS", most)
         content = plate.call("GET", "/workbook.xlsx").content
         return list(load_workbook(BytesIO(content))["Images"].values)
 

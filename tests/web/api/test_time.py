@@ -181,6 +181,16 @@ def test_a_snapshot_keeps_its_time_point_and_the_course(filmed):
     assert openpyxl.load_workbook(io.BytesIO(book))["Wells over time"].max_row == 1 + len(live)
 
 
+def test_a_long_sheet_over_time_only_points_to_the_csv(filmed, monkeypatch):
+    count = len(table(filmed, "/counts-over-time.csv", by="well"))
+    monkeypatch.setattr("celltally.limits.WORKBOOK_ROWS", count - 1)
+    book = openpyxl.load_workbook(io.BytesIO(filmed.call("GET", "/workbook.xlsx").content))
+    _, (note,) = book["Wells over time"].values
+    assert f"{count} rows" in note
+    assert "counts-over-time-by-well.csv" in note
+    assert book["Project over time"].max_row > 2
+
+
 def test_a_positions_time_points_are_held_out_together(filmed):
     def groups(entries):
         with filmed.site.database.read() as session:
