@@ -81,4 +81,4 @@ def test_administrators_see_every_job_and_what_takes_the_room(lab, tmp_path):
     stored = sum(path.stat().st_size for path in files)
     assert (sum(use.shelves.values()), use.database > 0) == (stored, True)
     owned = [(project.name, size) for project, size in use.projects]
-    assert owned == [("p", stored - use.shelves["columns"]), ("other", 0)]
+    assert owned == [("p", stored), ("other", 0)]
