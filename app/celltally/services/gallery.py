@@ -1,13 +1,14 @@
 """The cells that match a filter, a page at a time. They are the cells behind the counts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from celltally.db.tables import Project, User
+from celltally.db.tables import Image, Project, User
 from celltally.errors import InputError, NotFoundError
 from celltally.learning.thresholds import SOURCES
 from celltally.services import counts, images, labels, models, quality, stages
@@ -75,17 +76,44 @@ class Gallery:
         self._catalogue = self._reader.catalogue
         self._caller = Caller(session, project, self._reader.rules)
         self._stages = self._wanted_stages()
-        self._matching = self._cells() & np.repeat(self._images(), self._catalogue.counts)
+        self._among = self._images()
         self.unsearched = 0  # matching cells that `like` and `new` cannot see yet
         self._ranked = self._rank() if wanted.new or wanted.like is not None else None
-        self.total = int(
-            np.count_nonzero(self._matching) if self._ranked is None else len(self._ranked)
-        )
+        self.total = int(self._sizes.sum() if self._ranked is None else len(self._ranked))
 
     def cells(self, offset: int, limit: int) -> list[CellRow]:
-        if self._ranked is None:
-            return self._reader.at(between(self._matching, offset, limit))
-        return self._reader.at(self._ranked[offset : offset + limit])
+        if self._ranked is not None:
+            return self._reader.at(self._ranked[offset : offset + limit])
+        sizes, ends = self._sizes, np.cumsum(self._sizes)
+        shown = (sizes > 0) & (ends > offset) & (ends - sizes < offset + limit)
+        passed = int(sizes[ends <= offset].sum())
+        return self._reader.at(between(self._cells(shown), offset - passed, limit))
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        """How many cells match in each image."""
+        if not (self._wanted.confidence or self._wanted.called_positive or self._wanted.labeller):
+            return self._tallied() * self._among
+        sizes, filled = np.zeros(len(self._among), np.int64), self._catalogue.counts > 0
+        starts = self._catalogue.starts[filled]
+        sizes[filled] = np.add.reduceat(self._cells(self._among), starts, dtype=np.int32)
+        return sizes
+
+    def _tallied(self) -> Ints:
+        """With no cell read. As in the census, labels move cells out of the model's tallies."""
+        predictions, people = self._reader.predictions, self._reader.people
+        tallies, border = predictions.tallies(), self._project.count_border
+        fits = self._fits(tallies["stage"], tallies["source"]) & (border | ~tallies["on_border"])
+        sizes = np.bincount(tallies["entry"], tallies["count"] * fits, len(self._among))
+        sizes = sizes.astype(np.int64)
+        if predictions.unscored.any() and self._fits(NO_STAGE, NO_MODEL):
+            edges = select(Image.border_count).where(images.in_project(self._project))
+            left_out = np.ravel(images.plain_rows(self._session, edges.order_by(Image.id)))
+            sizes += predictions.unscored * (self._catalogue.counts - (not border) * left_out)
+        before = self._matches(predictions.calls(self._reader.labelled))
+        moves = self._labelled.astype(int) - (before & (border | ~people.on_border))
+        np.add.at(sizes, self._catalogue.locate(self._reader.labelled)[0], moves)
+        return sizes
 
     def _rank(self) -> Ints:
         if (like := self._wanted.like) is None:
@@ -94,12 +122,11 @@ class Gallery:
             )
         else:
             left_out = self._ordinal(like)
-        self._matching[left_out] = False
-        if not self._matching.any():
+        matching = self._cells(self._among)
+        matching[left_out] = False
+        if not matching.any():
             return left_out[:0]
-        search = Likeness(
-            self._session, self._folder, self._project, self._catalogue, self._matching
-        )
+        search = Likeness(self._session, self._folder, self._project, self._catalogue, matching)
         self.unsearched = search.unsearched
         return search.unlike(self._reader.labelled) if like is None else search.like(left_out[0])
 
@@ -109,33 +136,43 @@ class Gallery:
             raise NotFoundError(f"Cell {cell_id} lost its outline, so nothing can be like it.")
         return self._catalogue.ordinals(np.array([image.id]), np.array([cell.position]))
 
-    def _cells(self) -> Mask:
-        """By ordinal, whether each cell matches, wherever it is."""
-        matching, people = np.zeros(self._catalogue.cell_count, bool), self._reader.people
+    def _cells(self, among: Mask) -> Mask:
+        """By ordinal, whether each cell matches and is in one of these images."""
+        matching, labelled = np.zeros(self._catalogue.cell_count, bool), self._reader.labelled
         if not self._wanted.labeller and self._wanted.source != "human":
-            self._mark_predicted(matching)
+            self._mark_predicted(matching, among)
+        matching[labelled] = self._labelled & among[self._catalogue.locate(labelled)[0]]
+        return matching
+
+    @cached_property
+    def _labelled(self) -> Mask:
+        """Whether each labelled cell matches, wherever it is."""
+        people = self._reader.people
         theirs = self._matches(self._reader.calls(self._reader.labelled))
         theirs &= self._project.count_border | ~people.on_border
         if name := self._wanted.labeller:
             user = self._session.scalar(select(User.id).filter_by(folded_name=folded(name)))
             theirs &= people.users == (user or 0)
-        matching[self._reader.labelled] = theirs
-        return matching
+        return theirs
 
-    def _mark_predicted(self, matching: Mask) -> None:
+    def _mark_predicted(self, matching: Mask, among: Mask) -> None:
         predictions, border = self._reader.predictions, self._project.count_border
-        unscored = np.repeat(predictions.unscored, self._catalogue.counts)
-        if unscored.any() and self._matches(predictions.calls(between(unscored, 0, 1)))[0]:
-            pieces = self._catalogue.select(predictions.unscored).pieces(50_000)
+        waiting = predictions.unscored & among & (self._catalogue.counts > 0)
+        if self._matches(predictions.calls(self._catalogue.starts[waiting][:1])).any():
+            pieces = self._catalogue.select(waiting).pieces(50_000)
             edges = (part.on_border(self._folder, np.arange(part.cell_count)) for part in pieces)
+            unscored = np.repeat(waiting, self._catalogue.counts)
             matching[unscored] = border or ~np.concatenate(list(edges))
-        for ordinals, calls in predictions.stretches():
+        for ordinals, calls in predictions.stretches(among):
             matching[ordinals] = self._matches(calls) & (border | ~calls.scores["on_border"])
 
+    def _fits(self, stage_ids: Ints | int, sources: Ints | int) -> Mask:
+        fits: Mask = self._stages[stage_ids]
+        source = self._wanted.source
+        return fits & (sources == SOURCES.index(source)) if source else fits
+
     def _matches(self, calls: Calls) -> Mask:
-        matches: Mask = self._stages[calls.stages]
-        if self._wanted.source:
-            matches &= calls.sources == SOURCES.index(self._wanted.source)
+        matches = self._fits(calls.stages, calls.sources)
         if limits := self._wanted.confidence:
             sureness = np.minimum(calls.confidence, 1)
             matches &= (sureness >= limits[0]) & (sureness <= limits[1])

@@ -41,6 +41,12 @@ def test_each_source_of_each_stage_has_the_cells_of_the_counts_and_the_table(tra
             assert (cells, len(cells)) == ([int(c["cell"]) for c in ours], row[source])
     assert len(found(lab, source="none")) == row["unclassified"] > 0
     assert lab.get("/cells")["total"] == row["total"]
+    for wanted in ({}, {"source": "none"}, {"stage": "mature"}, {"min_confidence": 0.5}):
+        whole = found(lab, **wanted)
+        for offset in (1, len(whole) // 2, len(whole) - 1, len(whole)):
+            page = lab.get("/cells", offset=offset, limit=40, **wanted)
+            assert [cell["id"] for cell in page["cells"]] == whole[offset : offset + 40]
+            assert page["total"] == len(whole)
 
 
 def test_a_range_of_confidence_includes_its_ends_and_no_labelled_cell(trained_lab):
@@ -50,6 +56,10 @@ def test_a_range_of_confidence_includes_its_ends_and_no_labelled_cell(trained_la
     within = [id_ for id_, value in sureness.items() if value and low <= value <= high]
     assert found(trained_lab, min_confidence=low, max_confidence=high) == within
     assert len(found(trained_lab, min_confidence=0)) == len(values) == len(sureness) - 30
+
+
+def test_a_project_with_no_image_has_no_cell_of_any_confidence(empty_lab):
+    assert found(empty_lab) == found(empty_lab, min_confidence=0.5) == []
 
 
 def test_a_labeller_has_the_cells_whose_label_is_theirs(lab):
