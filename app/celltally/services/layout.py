@@ -1,11 +1,12 @@
 """The experiment's layout. What people said is kept, so it also reaches images that come later."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields
 from functools import cache
-from itertools import chain
+from itertools import chain, takewhile
 from posixpath import splitext
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -27,21 +28,37 @@ UNTOLD = Condition()
 _PARTS = [part.name for part in fields(Condition)]
 
 
-def condition_of(row: Sample | LayoutEntry) -> Condition:
+def condition_of(row: Sample) -> Condition:
     return Condition(*(getattr(row, part) for part in _PARTS))
 
 
 def entries(session: Session, project: Project) -> Entries:
-    rows = select(LayoutEntry).filter_by(project_id=project.id).order_by(LayoutEntry.id)
-    return {Key(r.plate, r.well, r.place): condition_of(r) for r in session.scalars(rows)}
+    return {key: condition for _, key, condition in _stored(session, project)}
+
+
+def _stored(session: Session, project: Project) -> list[tuple[int, Key, Condition]]:
+    """Thousands of crops have a few conditions, which are each made once."""
+    columns = select(*(getattr(LayoutEntry, name) for name in ("id", *Key._fields, *_PARTS)))
+    rows = plain_rows(session, columns.filter_by(project_id=project.id).order_by(LayoutEntry.id))
+    made = cache(lambda parts: Condition(*[*parts[:-1], json.loads(parts[-1])]))
+    return [(row[0], Key._make(row[1:4]), made(row[4:])) for row in rows]
 
 
 def save(
     session: Session, project: Project, layout: Entries, images: Sequence["ImageRow"] = ()
 ) -> None:
-    """Replace the whole layout. Give all the `images` if they have just been read."""
-    session.execute(delete(LayoutEntry).filter_by(project_id=project.id))
-    if rows := [{"project_id": project.id, **k._asdict(), **asdict(c)} for k, c in layout.items()]:
+    """Replace the whole layout. Give all the `images` if they have just been read.
+
+    Rows stay for as long as their keys are in the layout's order, so a stroke writes only its own.
+    """
+    pairs = zip(_stored(session, project), layout.items(), strict=False)
+    kept = [*takewhile(lambda pair: pair[0][1] == pair[1][0], pairs)]
+    later = LayoutEntry.id > (kept[-1][0][0] if kept else 0)
+    session.execute(delete(LayoutEntry).filter_by(project_id=project.id).where(later))
+    if rows := [{"id": id_, **vars(new)} for (id_, _, old), (_, new) in kept if new != old]:
+        session.execute(update(LayoutEntry), rows)
+    added = [*layout.items()][len(kept) :]
+    if rows := [{"project_id": project.id, **key._asdict(), **vars(c)} for key, c in added]:
         session.execute(insert(LayoutEntry).execution_options(render_nulls=True), rows)
     apply(session, project, layout, images)
 
@@ -122,8 +139,8 @@ class ImageRow(NamedTuple):
 def image_rows(session: Session, project: Project) -> list[ImageRow]:
     columns = select(Image.id, Image.name, Image.origin, Image.sample_id, Image.files)
     rows = plain_rows(session, columns.filter_by(project_id=project.id).order_by(Image.id))
-    files = decoded([row[-1] for row in rows])
-    return [ImageRow._make((*row[:-1], own)) for row, own in zip(rows, files, strict=True)]
+    *facts, files = zip(*rows, strict=True) if rows else [()] * len(ImageRow._fields)
+    return list(map(ImageRow._make, zip(*facts, decoded(files), strict=True)))
 
 
 def _top_of(image: ImageRow) -> str:
@@ -156,9 +173,7 @@ class Placement:
             else:
                 self.loose.append(image)
         self.plates = match_plates({plate for plate, _ in self.wells}, layout)
-        self._places = {folded(key.place): key for key in layout if key.place}
-        self._from_tables = any(not place.startswith("/") for place in self._places)
-        self._of_image: dict[int, Key | None] = {}
+        self._keys = self._image_keys([key for key in layout if key.place])
 
     def of_well(self, plate: str, well: str) -> Key | None:
         """Failing an entry of its own, that of its images, if they agree."""
@@ -169,17 +184,18 @@ class Placement:
         return keys[0] if keys and agree else None
 
     def of_image(self, image: Any) -> Key | None:
-        if not self._places:
-            return None
-        if image.id not in self._of_image:
-            self._of_image[image.id] = self._find(image)
-        return self._of_image[image.id]
+        return self._keys.get(image.id)
 
-    def _find(self, image: ImageRow) -> Key | None:
-        if (own := own_key(image)) in self.conditions:
-            return own
-        names = _names_for(image) if self._from_tables else ()
-        return next(filter(None, map(self._places.get, names)), None)
+    def _image_keys(self, keys: Sequence[Key]) -> dict[int, Key | None]:
+        """What was set by hand for an image, or else what a table says of it or its folders."""
+        own = {key.place: key for key in keys if key.plate is None and key.well is None}
+        found = {image.id: own.get(f"/{image.name}") for image in self.images if own}
+        if not all(str(key.place).startswith("/") for key in keys):
+            places = {folded(key.place or ""): key for key in keys}
+            for image in self.images:
+                if not found.get(image.id):
+                    found[image.id] = next(filter(None, map(places.get, _names_for(image))), None)
+        return found
 
     def condition(self, key: Key | None) -> Condition:
         return self.conditions[key] if key else UNTOLD
@@ -211,11 +227,13 @@ def apply(
             for part in _PARTS:
                 setattr(sample, part, getattr(condition, part))
     dishes = {repr(condition_of(sample)): sample for sample in known if not sample.well}
-    dish_of = cache(lambda key: _dish(session, project, placed.condition(key), dishes))
+    given = [placed.condition(placed.of_image(image)) for image in placed.loose]
+    distinct = {id(condition): condition for condition in given}
+    dish_of = {own: _dish(session, project, each, dishes) for own, each in distinct.items()}
     moves = [
-        {"id": image.id, "sample_id": sample_id}
-        for image in placed.loose
-        if (sample_id := dish_of(placed.of_image(image))) != image.sample_id
+        {"id": image.id, "sample_id": dish_of[id(condition)]}
+        for image, condition in zip(placed.loose, given, strict=True)
+        if dish_of[id(condition)] != image.sample_id
     ]
     if moves:
         session.execute(update(Image), moves)

@@ -66,10 +66,13 @@ def paint_images(
     image_ids, folders = set(image_ids), set(folders)
     if not (image_ids <= homes.keys() and folders <= set(homes.values())):
         raise NotFoundError("There is no such image or folder among those on no plate.")
+    after: dict[int, Condition] = {}  # by the identity of what they had, which many share
     for image in placed.loose:
         if image.id in image_ids or homes[image.id] in folders:
             before = placed.condition(placed.of_image(image))
-            entries[layout.own_key(image)] = _changed(before, changes)
+            if id(before) not in after:
+                after[id(before)] = _changed(before, changes)
+            entries[layout.own_key(image)] = after[id(before)]
     layout.save(session, project, entries, placed.images)
 
 

@@ -32,7 +32,7 @@ class Plate:
     wells: list[Well]
 
 
-@dataclass(frozen=True)
+@dataclass  # a frozen one takes several times as long to make
 class LooseImage:
     id: int
     name: str

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from io import BytesIO
 
 from fastapi import FastAPI
 
 from celltally.formats.exports.figure_files import figure_file
 from celltally.formats.tables import parquet
+from celltally.formats.tables.text import text_stream
 from celltally.imaging.patches import cut_patches
 from celltally.imaging.segmentation import recipes
 from celltally.imaging.segmentation.choices import Choices
@@ -34,6 +36,7 @@ def warming_steps(app: FastAPI) -> list[Callable[[], object]]:
         app.openapi,
         *(partial(import_module, name) for name in late),
         partial(figure_file, lambda figure: None, "png", "Loads the fonts."),
+        lambda: text_stream(BytesIO("A plate map in µM".encode())).close(),
         _outline_a_field,
     ]
 

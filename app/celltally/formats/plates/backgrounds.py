@@ -21,6 +21,8 @@ _RECORD_KEEPING = re.compile(
 def with_backgrounds(layout: Mapping[Key, Condition]) -> dict[Key, Condition]:
     """`Noc` becomes `Noc [HeLa]` where the layout has other cell lines too."""
     headings, spellings = background_columns(layout), dict[str, str]()
+    if not headings:
+        return dict(layout)
 
     def named(condition: Condition) -> Condition:
         text = ", ".join(filter(None, map(condition.extra.get, headings)))

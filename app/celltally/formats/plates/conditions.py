@@ -91,21 +91,21 @@ def harmonised(conditions: Sequence[Condition]) -> list[Condition]:
     """With one spelling for each name, and one unit for each compound's doses."""
     compounds = _usual_spellings(c.treatment for c in conditions)
     replicates = _usual_spellings(c.replicate for c in conditions)
-    result = [
-        replace(c, treatment=compounds[c.treatment], replicate=replicates[c.replicate])
-        for c in conditions
-    ]
-    series = defaultdict(list)
-    for index, condition in enumerate(result):
-        if condition.dose is not None:
-            series[condition.treatment, measure(condition.unit)].append(index)
-    for indices in series.values():
-        members = [result[index] for index in indices]
+    result = {  # by identity, as thousands of crops share a few conditions
+        own: replace(c, treatment=compounds[c.treatment], replicate=replicates[c.replicate])
+        for own, c in {id(c): c for c in conditions}.items()
+    }
+    series: dict[object, list[int]] = defaultdict(list)
+    for own, count in Counter(map(id, conditions)).items():
+        if result[own].dose is not None:
+            series[result[own].treatment, measure(result[own].unit)] += [own] * count
+    for ids in series.values():
+        members = [result[own] for own in ids]
         common = in_common_unit([c.dose or 0 for c in members], [c.unit for c in members])
         doses, unit = common or ([], None)
-        for index, dose in zip(indices, doses, strict=True):
-            result[index] = replace(result[index], dose=dose, unit=unit if dose else None)
-    return result
+        for own, dose in dict(zip(ids, doses, strict=True)).items():
+            result[own] = replace(result[own], dose=dose, unit=unit if dose else None)
+    return [result[id(c)] for c in conditions]
 
 
 def _usual_spellings(names: Iterable[str | None]) -> dict[str | None, str | None]:

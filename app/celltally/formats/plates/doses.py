@@ -70,8 +70,11 @@ def in_common_unit(
     if len(set(map(measure, used))) > 1:
         return None
     common = max(used, key=lambda unit: (used[unit], _power(unit)), default=None)
-    scaled = (d * 10.0 ** (_power(u) - _power(common)) for d, u in zip(doses, units, strict=True))
-    return [float(f"{dose:.10g}") for dose in scaled], common
+    given = list(zip(doses, units, strict=True))
+    scaled = {
+        (d, u): float(f"{d * 10.0 ** (_power(u) - _power(common)):.10g}") for d, u in {*given}
+    }
+    return [scaled[each] for each in given], common
 
 
 def _power(unit: str | None) -> int:

@@ -44,7 +44,8 @@ class PlateAnswer(Answer):
     wells: list[WellAnswer]
 
 
-class LooseImageAnswer(Answer):
+@dataclass  # which is taken as it is, where a model would check each of thousands
+class LooseImageAnswer:
     id: int
     name: str
     condition: ConditionAnswer
@@ -162,7 +163,9 @@ def _layout(session: Session, project: Project, entries: layout.Entries) -> Layo
     folders = [
         {
             "name": folder.name,
-            "images": [vars(i) | {"condition": said[id(i.condition)]} for i in folder.images],
+            "images": [
+                LooseImageAnswer(i.id, i.name, said[id(i.condition)]) for i in folder.images
+            ],
         }
         for folder in shown.folders
     ]
