@@ -46,6 +46,25 @@ def test_a_replicate_whose_outlines_all_look_like_debris_still_gives_numbers():
     assert 0.1 < mean.high[0] < 1
 
 
+def test_stages_that_are_tested_together_are_corrected_apart():
+    def of_stages(one, *percents):
+        shares = np.array(percents, float).T / 100
+        return replace(
+            one, shares=Shares(shares, shares, shares, 0 * shares, shares[..., None] / 50)
+        )
+
+    treatments = [
+        of_stages(CONTROL, [3, 5, 4], [10, 10, 10], [50, 40, 45]),
+        of_stages(treatment("a", [0] * 3), [8, 9, 9], [20, 20, 20], [30, 24, 22]),
+        of_stages(treatment("b", [0] * 3, "345"), [9, 6, 8], [15, 18, 19], [60, 50, 58]),
+    ]
+    for column, together in enumerate(found := comparisons(treatments, [0, 1, 2])):
+        (alone,) = comparisons(treatments, [column])
+        assert list(map(vars, together)) == [pytest.approx(vars(each)) for each in alone]
+    assert "do not vary" in found[1][0].reason
+    assert found[1][1].p == found[1][1].p_uncorrected
+
+
 def test_replicates_are_paired_by_name_and_unmatched_ones_take_welchs_test():
     some, others = treatment("a", [9, 6], "31"), treatment("b", [9, 6, 8], "345")
     paired, unpaired = comparisons([CONTROL, some, others], [0])[0]

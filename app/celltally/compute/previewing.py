@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from celltally.compute.outlining import calibrate
 from celltally.imaging import display
 from celltally.imaging.segmentation import recipes
 from celltally.imaging.segmentation.choices import Choices
@@ -41,7 +40,8 @@ def preview(
 
 @lru_cache(maxsize=64)
 def trial_recipe(folder: DataFolder, sample: SetSample, choices: Choices) -> dict[str, Any]:
-    return calibrate(folder, sample, choices)[0]
+    images = [pixels.load(folder) for pixels in sample.images]
+    return recipes.calibrate(images, sample.colour, sample.one_cell, choices, sample.channels)
 
 
 def _middle(array: Any, side: int) -> Any:

@@ -14,6 +14,7 @@ from celltally.services import images, labels, models, stages
 from celltally.services.names import folded
 from celltally.storage.catalogue import Ints
 from celltally.storage.folder import DataFolder
+from celltally.storage.scores import Predictions
 
 LOOKED_THROUGH, CLUSTERED, FEWEST, SHOWN = 50_000, 600, 20, 24
 GROUPS = range(2, 9)
@@ -31,10 +32,8 @@ def find(
     """At most `count`, the largest first; none if the stage has too few cells."""
     from celltally.learning.hierarchical.clustering import soft_clusters  # loads SciPy
 
-    catalogue, ordinals = (
-        images.catalogue(session, project),
-        _sample(session, folder, project, stage),
-    )
+    predictions = models.predictions(session, folder, project)
+    catalogue, ordinals = predictions.catalogue, _sample(session, project, predictions, stage)
     if len(ordinals) < FEWEST:
         return []
     points = looks(catalogue.features(folder, ordinals, catalogue.columns(folder)))
@@ -70,12 +69,9 @@ def name_groups(
     return labels.record(session, project, user, answers, reason="cluster").changes
 
 
-def _sample(session: Session, folder: DataFolder, project: Project, stage: Stage) -> Ints:
+def _sample(session: Session, project: Project, predictions: Predictions, stage: Stage) -> Ints:
     """Cells that a person gave just this stage, or that are predicted to be in it."""
-    predictions, people = (
-        models.predictions(session, folder, project),
-        labels.labelled(session, project),
-    )
+    people = labels.labelled(session, project)
     count, rng = predictions.catalogue.cell_count, np.random.default_rng(project.seed)
     labelled = predictions.catalogue.ordinals(people.images, people.positions)
     others = np.setdiff1d(rng.choice(count, min(count, LOOKED_THROUGH), replace=False), labelled)

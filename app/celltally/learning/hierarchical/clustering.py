@@ -123,8 +123,10 @@ def _spread(masks: Masks, clustered: Floats, points: Floats) -> Masks:
 
 
 def _merge(masks: Masks, points: Floats, n_clusters: int | None, threshold: float) -> Masks:
-    while len(masks) > (n_clusters or 1):
-        overlap, distances, weight = _compare(masks.astype(float), points)
+    members, left = masks.astype(float), np.arange(len(masks))
+    common, sums = members @ members.T, members @ points
+    while len(left) > (n_clusters or 1):
+        overlap, distances, weight = _compare(common[left][:, left], sums[left])
         # The variance that a merger adds counts too, or the densest cluster would swallow the rest.
         costs = weight * distances**2 / (overlap + APART)
         if not n_clusters:
@@ -132,15 +134,15 @@ def _merge(masks: Masks, points: Floats, n_clusters: int | None, threshold: floa
         np.fill_diagonal(costs, np.inf)
         if np.isinf(costs).all():
             break
-        kept, gone = np.unravel_index(costs.argmin(), costs.shape)
-        masks[kept] |= masks[gone]
-        masks = np.delete(masks, gone, axis=0)
-    return masks
+        kept, gone = left[list(divmod(costs.argmin(), len(left)))]
+        members[kept], left = np.maximum(members[kept], members[gone]), left[left != gone]
+        common[kept] = common[:, kept] = members @ members[kept]
+        sums[kept] = members[kept] @ points
+    return np.asarray(members[left], bool)
 
 
-def _compare(masks: Floats, points: Floats) -> tuple[Floats, Floats, Floats]:
+def _compare(common: Floats, sums: Floats) -> tuple[Floats, Floats, Floats]:
     """For each pair of clusters: their overlap, the distance of their means, and Ward's weight."""
-    sizes = masks.sum(axis=1)
-    means = masks @ points / sizes[:, None]
-    overlap = masks @ masks.T / np.minimum.outer(sizes, sizes)
+    sizes = common.diagonal()
+    means, overlap = sums / sizes[:, None], common / np.minimum.outer(sizes, sizes)
     return overlap, cdist(means, means), 1 / np.add.outer(1 / sizes, 1 / sizes)
