@@ -341,6 +341,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("lane", sa.String(), nullable=False),
         sa.Column("import_id", LONG, nullable=True),
+        sa.Column("request", sa.Text(), nullable=True),
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("not_before", sa.Double(), nullable=False),
         sa.Column("claim", sa.String(), nullable=True),

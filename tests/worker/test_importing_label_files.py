@@ -55,15 +55,17 @@ def test_a_folder_of_files_is_matched_by_name_and_never_guessed(lab, tmp_path):
     assert told(report, "failed") == []
 
 
-def test_detections_are_labels_only_if_a_person_classified_them(lab, tmp_path):
+@pytest.mark.parametrize("copies", [500, 501])
+def test_very_many_detections_are_labels_only_on_a_persons_word(lab, tmp_path, copies):
     cell = lab.cells()[0]
     centre = {"type": "Point", "coordinates": [float(cell[axis]) for axis in "xy"]}
     properties = {"objectType": "detection", "classification": {"name": "dead"}}
     feature = {"type": "Feature", "geometry": centre, "properties": properties}
-    labels = write(tmp_path / "labels", {"B02_s1.geojson": json.dumps(feature)})
-    (why,) = told(lab.import_(labels=labels), "failed")
-    assert (labelled(lab), "--detection-labels" in why) == ({}, True)
-    lab.import_(labels=labels, detection_labels=True)
+    labels = write(tmp_path / "labels", {"B02_s1.geojson": json.dumps([feature] * copies)})
+    report = lab.import_(labels=labels)
+    if copies > 500:
+        assert (labelled(lab), "--detection-labels" in told(report, "failed")[0]) == ({}, True)
+        lab.import_(labels=labels, detection_labels=True)
     assert labelled(lab) == {cell["cell"]: "dead"}
 
 

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Cell, Image, Project
 from celltally.learning.thresholds import SOURCES
 from celltally.services import labels, models, stages
-from celltally.services.images import cell_ids, in_project, plain_rows
+from celltally.services.images import cell_ids, in_project
 from celltally.services.level_columns import sure_levels
 from celltally.services.positives import Caller
 from celltally.storage.catalogue import Catalogue, Ints

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Image, Project, Sample, Stage
 from celltally.learning.stage_tree import LEVELS
 from celltally.learning.thresholds import SOURCES
 from celltally.services import evidence, labels, models, samples, stages
-from celltally.services.images import in_project, plain_rows
+from celltally.services.images import in_project
 from celltally.services.positives import Caller
 from celltally.services.timeline import Span, Timeline, TimePoint
 from celltally.statistics.evidence import Evidence, Floats

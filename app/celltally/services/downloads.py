@@ -1,6 +1,5 @@
 """Exports that a job prepares, so that nobody waits for one without seeing how far it is."""
 
-import json
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -25,7 +24,7 @@ NO_ROOM = "The server's disk has too little room to prepare this file. Download 
 
 @dataclass(frozen=True)
 class Order:
-    """It is kept in its job's `step`."""
+    """It is kept in its job's `request`."""
 
     export: Export
     snapshot: str | None
@@ -35,7 +34,7 @@ class Order:
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        facts = json.loads(job.step)
+        facts = dict(job.request or {})
         return cls(Export(**facts.pop("export")), **facts)
 
 
@@ -47,7 +46,7 @@ def ask(session: Session, project: Project, order: Order) -> Job:
             "Wait for one, or cancel it on its Export page."
         )
     job = jobs.enqueue(session, project, "download")
-    job.step = json.dumps(asdict(order))
+    job.request = asdict(order)
     return job
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Image, Project, User
 from celltally.errors import InputError, NotFoundError
 from celltally.learning.thresholds import SOURCES
@@ -108,7 +109,7 @@ class Gallery:
         sizes = sizes.astype(np.int64)
         if predictions.unscored.any() and self._fits(NO_STAGE, NO_MODEL):
             edges = select(Image.border_count).where(images.in_project(self._project))
-            left_out = np.ravel(images.plain_rows(self._session, edges.order_by(Image.id)))
+            left_out = np.ravel(plain_rows(self._session, edges.order_by(Image.id)))
             sizes += predictions.unscored * (self._catalogue.counts - (not border) * left_out)
         before = self._matches(predictions.calls(self._reader.labelled))
         moves = self._labelled.astype(int) - (before & (border | ~people.on_border))

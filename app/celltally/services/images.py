@@ -1,14 +1,13 @@
 """A project's images, and where their pixels and cells are stored."""
 
-import json
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from sqlalchemy import BigInteger, ColumnElement, Executable, SelectBase, func, select
+from sqlalchemy import BigInteger, ColumnElement, SelectBase, func, select
 from sqlalchemy.orm import Session
 
 from celltally.db.bulk import sent_rows
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Block, Cell, Image, Project
 from celltally.errors import NotFoundError
 from celltally.formats.images.pictures import RGB
@@ -105,18 +104,6 @@ def catalogue(session: Session, project: Project) -> Catalogue:
     used = set(blocks.tolist())
     stored = {row[0]: StoredBlock(*row[1:]) for row in plain_rows(session, files) if row[0] in used}
     return Catalogue(images, blocks, first_rows, counts, stored, table[4])
-
-
-def plain_rows(session: Session, query: Executable) -> list[tuple[Any, ...]]:
-    """Of numbers and text, as the driver gives them, which is several times quicker."""
-    session.flush()
-    with session.connection().execute(query) as result:
-        return list(result.cursor.fetchall())
-
-
-def decoded(texts: Sequence[str]) -> list[Any]:
-    """A JSON column of `plain_rows`, in one go."""
-    return list(json.loads(f"[{','.join(texts)}]"))
 
 
 def cell_ids(session: Session, catalogue: Catalogue, ordinals: Ints) -> list[int]:

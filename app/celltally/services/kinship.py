@@ -10,10 +10,11 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Image, Project, Sample
 from celltally.learning.held_out import FEWEST_GROUPS
 from celltally.services import timeline
-from celltally.services.images import in_project, plain_rows
+from celltally.services.images import in_project
 from celltally.storage.catalogue import Catalogue, Ints, grouped
 
 TIME_IN_NAME = re.compile(r"(?<![a-z])(t|tp|time|timepoint|frame)[ _-]?\d+", re.IGNORECASE)

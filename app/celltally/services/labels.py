@@ -10,10 +10,10 @@ from sqlalchemy import Select, bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.batches import in_batches
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.errors import InputError, NotFoundError
 from celltally.services import audits, jobs, leases
-from celltally.services.images import plain_rows
 from celltally.services.names import folded
 from celltally.storage.catalogue import Ints
 
@@ -110,8 +110,7 @@ def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int
     """Take this person's labels of these cells back. Returns how many there were."""
     changes = 0
     for cells in in_batches(cell_ids):
-        check_cells(session, project, cells)
-        voted = list(_votes(session, user, cells))
+        voted = list(_votes(session, user, _not_deleted(session, project, cells)))
         session.add_all(
             Label(cell_id=cell, user_id=user.id, action="clear", reason="undo") for cell in voted
         )

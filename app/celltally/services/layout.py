@@ -14,12 +14,12 @@ from urllib.parse import unquote
 from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
+from celltally.db.plain import decoded, plain_rows
 from celltally.db.tables import Image, LayoutEntry, Project, Sample
 from celltally.formats.plates.backgrounds import with_backgrounds
 from celltally.formats.plates.conditions import Condition, harmonised
 from celltally.formats.plates.plate_sheets import Key
 from celltally.services import samples
-from celltally.services.images import decoded, plain_rows
 from celltally.services.names import folded
 
 Entries = dict[Key, Condition]

@@ -8,9 +8,10 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Image, Project
 from celltally.learning.lighting import COMPANIONS, FEWEST_COMPANIONS, company_sources
-from celltally.services.images import in_project, plain_rows
+from celltally.services.images import in_project
 from celltally.storage.catalogue import Catalogue, Ints
 from celltally.storage.folder import DataFolder
 

@@ -10,9 +10,10 @@ from sqlalchemy import BigInteger, Boolean, Double, exists, insert, select, upda
 from sqlalchemy.orm import Session
 
 from celltally.db.bulk import sent_rows
+from celltally.db.plain import plain_rows
 from celltally.db.tables import Block, Cell, FormerCell, Image, Project, Vote
 from celltally.services import reviews
-from celltally.services.images import plain_rows, stored_block, stored_pixels
+from celltally.services.images import stored_block, stored_pixels
 from celltally.storage.outlined import Before, Field, Outlined, OutlinedBatch, Shape
 
 _CELL: dict[str, Any] = dict.fromkeys(("image_id", "position", "number"), BigInteger)

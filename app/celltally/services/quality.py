@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from celltally.db.plain import decoded, plain_rows
 from celltally.db.tables import Image, ImageSet, Project, Sample
 from celltally.errors import InputError, NotFoundError
 from celltally.imaging.quality import flag_fields
@@ -20,14 +21,14 @@ def flags(session: Session, project: Project) -> dict[int, list[str]]:
         return {}
     columns = select(Image.set_id, Image.id, Image.quality, Image.cell_count)
     sets = defaultdict(list)
-    for row in images.plain_rows(session, columns.where(images.in_project(project))):
+    for row in plain_rows(session, columns.where(images.in_project(project))):
         sets[row[0]].append(row)
     recipes = select(ImageSet.id, ImageSet.recipe).filter_by(project_id=project.id)
     channels = {id_: recipe.get("nucleus_channel") for id_, recipe in session.execute(recipes)}
     flagged: dict[int, list[str]] = {}
     for set_id, members in sets.items():
         _, ids, texts, cells = zip(*members, strict=True)
-        found = flag_fields(images.decoded(texts), cells, channels.get(set_id or 0) or 0)
+        found = flag_fields(decoded(texts), cells, channels.get(set_id or 0) or 0)
         flagged |= {id_: names for id_, names in zip(ids, found, strict=True) if names}
     return dict(sorted(flagged.items()))
 

@@ -20,4 +20,4 @@ def _show(run: Run, done: int, total: int) -> None:
     run.heed_stop()
     with run.write() as session:
         row = run.row(session)
-        row.done, row.total = done, total
+        row.step, row.done, row.total = "Writing the file", done, total

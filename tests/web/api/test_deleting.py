@@ -184,6 +184,7 @@ def test_a_batch_with_a_deleted_cell_saves_its_other_labels(lab):
     delete(lab, images=[batch[0]["image_id"]])
     others = sum(cell["image_id"] != batch[0]["image_id"] for cell in batch)
     assert lab.label(batch) == lab.get()["labels"] == others > 0
+    assert lab.post("/labels/clear", cells=[cell["id"] for cell in batch])["changed"] == others
 
 
 def test_a_stage_that_is_brought_back_leaves_deleted_labels_deleted(trained_lab):

@@ -83,6 +83,7 @@ class Job(Base):
     kind: Mapped[str]  # see `services.jobs.Kind`
     lane: Mapped[str]
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+    request: Mapped[dict[str, Any] | None]  # of a download
     # waiting, running, done, failed or cancelled
     state: Mapped[str] = mapped_column(default="waiting", index=True)
     not_before: Mapped[float] = mapped_column(default=0.0)

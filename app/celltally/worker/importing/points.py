@@ -20,9 +20,10 @@ from celltally.worker.run import Run
 
 MOST_LISTED = 1_000  # of one file's points that missed for one reason
 CRASHED = "Reading it ended the worker process: it is damaged, or too large for this computer."
+BY_HAND = 500  # detections. QuPath does not say who classified them, but a classifier does them all
 WHO_CLASSIFIED = (
-    "QuPath's detections are usually classified by a model, so their classes are no labels. If a "
-    "person classified them all, tick that box, or give --detection-labels."
+    "So many QuPath detections were probably classified by a model, so their classes are no "
+    "labels. If a person classified them all, tick that box, or give --detection-labels."
 )
 
 
@@ -35,7 +36,10 @@ def import_labels(
 ) -> None:
     """A file with a fault in it is named in the report, and none of it is used."""
     files = _read(run, given, options)
-    if not options.detection_labels:
+    detected = sum(
+        p.detected for _, marks in files if isinstance(marks, Marks) for p in marks.points
+    )
+    if detected > BY_HAND and not options.detection_labels:
         files = [LabelFile(name, _without_detections(marks)) for name, marks in files]
     if options.folder_labels and images:
         files.append(LabelFile("The folders' names", folder_marks(images, options.paths)))
