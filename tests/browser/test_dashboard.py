@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
+from sqlalchemy import update
 
+from celltally.db.tables import Image
 from tests.browser.acting import click
 
 
@@ -25,3 +27,15 @@ def test_a_manager_queues_audits_and_opens_a_wells_cells(page, project, fields):
     page.get_by_label("Stage", exact=True).select_option(well["stage"])
     click(page, "Show")
     expect(page.locator("#gallery img")).to_have_count(well["count"])
+
+
+def test_a_long_films_charts_arrive_later_and_keep_up(page, project, site, monkeypatch):
+    monkeypatch.setattr("celltally.web.pages.counts.LONG_FILM", 0)
+    with site.database.write() as session:
+        session.execute(update(Image).values(time_point=Image.id % 2))
+    project.open("counts")
+    expect(page.locator("#over-time svg.chart")).to_have_count(1)
+    with site.database.write() as session:
+        session.execute(update(Image).values(time_point=Image.time_point + 70))
+    expect(page.locator("#time-point")).to_contain_text("of time point 7")
+    expect(page.locator("#over-time")).to_contain_text("marks time point 7")

@@ -36,6 +36,7 @@ GET API/workbook.xlsx API/z-prime.csv
 GET API/downloads API/downloads/{download_id} API/downloads/{download_id}/file
 POST API/downloads API/downloads/{download_id}/cancel
 GET PAGE PAGE/cells PAGE/cells/{cell_id} PAGE/counts PAGE/deleted-images PAGE/export PAGE/guide
+GET PAGE/counts/over-time
 GET PAGE/images PAGE/images/{image_id} PAGE/jobs PAGE/model PAGE/model/confused/{label}/{predicted}
 GET PAGE/model/doubts PAGE/outlines PAGE/plate PAGE/settings PAGE/stages
 GET PAGE/stages/{stage_id}/groups PAGE/team

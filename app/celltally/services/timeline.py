@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +84,7 @@ class Timeline:
 
     def elapsed(self, images: Ints) -> float | None:
         known = [each for each in self.seconds[images].tolist() if not math.isnan(each)]
-        return float(np.median(known)) if known else None
+        return median(known) if known else None
 
     @cached_property
     def out_of_step(self) -> bool:

@@ -153,6 +153,19 @@ def test_a_chosen_time_point_is_counted_and_named(filmed):
         assert (refusal.status_code, "from 1 to 3" in refusal.text) == (404, True)
 
 
+def test_a_long_films_page_fetches_the_same_charts_afterwards(filmed, monkeypatch):
+    def charts(path):
+        text = filmed.client.get(f"/projects/p/{path}?time=3&lines=well").text
+        return text.partition('id="over-time"')[2].partition("</section>")[0]
+
+    at_once = charts("counts")
+    monkeypatch.setattr("celltally.web.pages.counts.LONG_FILM", 0)
+    assert "<svg" in at_once
+    assert "<svg" not in charts("counts")
+    assert "/counts/over-time?time=3&amp;lines=well" in charts("counts")
+    assert charts("counts/over-time") == at_once
+
+
 def test_the_charts_over_time_come_a_few_stages_at_once(filmed, monkeypatch):
     monkeypatch.setattr("celltally.web.pages.time_charts.STAGES_PER_PAGE", 1)
     first, second = (filmed.client.get(f"/projects/p/counts?charts_page={n}").text for n in (1, 2))
