@@ -54,7 +54,8 @@ def entries(session: Session, project: Project, *only: ColumnElement[bool]) -> I
         .join_from(Label, Cell)
         .join(Image)
         .join(User, User.id == Label.user_id)
-        .where(images.in_project(project), *only)
+        # With + 0 the index is of no use, by which SQLite would walk all the project's cells.
+        .where(Image.project_id + 0 == project.id, Image.block_id.is_not(None), *only)
     )
     for label, image, person in session.execute(query.order_by(Label.id)).yield_per(1_000):
         stage, suggestion = (

@@ -96,10 +96,12 @@ class Catalogue:
         values, count = np.empty((len(ordinals), len(columns)), np.float32), len(plain)
         for block, wanted, rows in self._by_block(ordinals):
             own, names = folder.rows("blocks", block.key, "features", rows), block.columns(folder)
-            (same, places), lacking = _places(names, plain), np.full((len(rows), 1), np.nan)
-            others = [own[:, same:], lighting_of(own, block.company(folder, rows), names), lacking]
+            same, places = _places(names, plain)
             values[wanted, :same] = own[:, :same]
-            values[wanted, same:count] = np.hstack(others, dtype=np.float32).take(places, axis=1)
+            if same < count:
+                lit = lighting_of(own, block.company(folder, rows), names)
+                others = [own[:, same:], lit, np.full((len(rows), 1), np.nan, np.float32)]
+                values[wanted, same:count] = np.hstack(others).take(places, axis=1)
             key = block.descriptions_key if count < len(columns) else None
             values[wanted, count:] = (
                 folder.rows("descriptions", key, "values", rows) if key else np.nan

@@ -16,6 +16,7 @@ from celltally.storage.placement import Placement, contents_of, stored_contents
 
 NO_STAGE = 0  # stage ids start at 1
 NO_BIN = -1
+FEW_ROWS = 500  # are read one by one: through a map, each would bring in its neighbours
 NO_MODEL = SOURCES.index("none")
 SCORE = np.dtype(
     [
@@ -106,7 +107,10 @@ class Predictions:
     def calls(self, ordinals: Ints) -> Calls:
         found = np.full(len(ordinals), _UNSCORED)
         for file, wanted, rows in self._placement.find(ordinals):
-            found[wanted] = self._cells(file)[rows]
+            if len(rows) > FEW_ROWS or self._held:
+                found[wanted] = self._cells(file)[rows]
+            else:
+                found[wanted] = self._folder.rows("scores", self._keys[file], "cells", rows)
         return self._calls(found)
 
     def stretches(self, among: NDArray[np.bool_] | bool = True) -> Iterator[tuple[slice, Calls]]:
@@ -156,7 +160,7 @@ def _tally(cells: NDArray[Any], counts: Ints, rules: Rules) -> NDArray[Any]:
         "source": rules.thresholds.sources(cells["confidence"]),
         "sure_levels": rules.sure_levels(cells),
         "called": rules.called(cells),
-        **{name: cells[name] for name in ("stage", "on_border", "strange")},
+        **{name: cells[name].copy() for name in ("stage", "on_border", "strange")},
     }
     records = _count(TALLY, counts, keys)
     for name in ("strange", "called"):
@@ -170,8 +174,9 @@ def _bin(cells: NDArray[Any], counts: Ints) -> NDArray[Any]:
 
 def _count(kind: np.dtype[Any], counts: Ints, keys: dict[str, Any]) -> NDArray[Any]:
     """A record for each image and each set of the keys' values that its cells have."""
-    packed = np.repeat(np.arange(len(counts)), counts)
     widths = {name: int(values.max(initial=0)).bit_length() for name, values in keys.items()}
+    small = len(counts) << sum(widths.values()) < 2**31  # and then sorted twice as fast
+    packed = np.repeat(np.arange(len(counts)).astype(np.int32 if small else np.int64), counts)
     for name, values in keys.items():
         packed <<= widths[name]
         packed |= values
