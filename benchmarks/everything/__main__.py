@@ -5,7 +5,9 @@ FOLDER keeps the projects for the next run. Each run works on a copy of them.
 
 import argparse
 import gc
+import math
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +26,10 @@ from tests.lab import Lab
 from tests.routes import routes
 
 LIMIT_MS = 300
+# Files that grow with the cells or images, and those that the browser has prepared by a job.
+EXCUSED = re.compile(
+    r"GET API/(cells\.csv|features\.|\w+\.zip|counts\.csv\?by=image|workbook\.|report\.|figure\.)"
+)
 Costs = dict[tuple[str, str], list[Cost]]  # by call and project
 
 
@@ -38,10 +44,10 @@ def copy_of(folder: Path) -> Iterator[Path]:
         yield data
 
 
-def visit(folder: Path) -> Visitor:
+def visit(folder: Path, patience: float) -> Visitor:
     given = {"pretrained": "off", "import_roots": [folder / "sources"]}
     with copy_of(folder) as data, open_installation(Settings(data=data, **given)) as site:
-        visitor = Visitor(Lab(site))
+        visitor = Visitor(Lab(site), patience)
         for warm in (*warming_steps(visitor.lab.app), gc.freeze):  # as a server does
             warm()
         with visitor.stopwatch.counting():
@@ -50,30 +56,39 @@ def visit(folder: Path) -> Visitor:
         return visitor
 
 
-def print_table(costs: Costs, limit: float) -> None:
+def is_slow(found: list[Cost]) -> bool:
+    return any(each.wall > LIMIT_MS or not each.whole for each in found)
+
+
+def print_table(costs: Costs, marked: bool = True) -> None:
     """Of a call that was repeated: the first time, and the last."""
-    print("| ms | Again | CPU ms | SQL | Project | Call |\n" + "| --- " * 6 + "|")
+    print("| ms | Again | First byte | CPU ms | SQL | kB | Project | Call |")
+    print("| --- " * 8 + "|")
     for (call, shape), found in sorted(costs.items(), key=lambda item: -item[1][0].cpu):
-        (wall, cpu, statements), again = found[0], f"{found[-1].wall:,.0f}" * (len(found) > 1)
-        mark = " **slow**" * (max(each.wall for each in found) > limit)
-        counted = "" if statements is None else statements
-        print(f"| {wall:,.0f}{mark} | {again} | {cpu:,.0f} | {counted} | {shape} | `{call}` |")
+        cost, again = found[0], found[-1].wall if len(found) > 1 else None
+        mark = " (hung up)" * (not cost.whole) + " **slow**" * (marked and is_slow(found))
+        numbers = again, cost.first, cost.cpu, cost.statements, cost.size and cost.size / 1000
+        shown = ("" if number is None else f"{number:,.0f}" for number in numbers)
+        print(f"| {cost.wall:,.0f}{mark}", *shown, shape, f"`{call}` |", sep=" | ")
     print()
 
 
-def time_requests(folder: Path, shapes: list[str]) -> None:
+def time_requests(folder: Path, shapes: list[str], patience: float) -> None:
     costs: Costs = {}
     for shape in shapes:
-        visitor = visit(folder / shape)
+        visitor = visit(folder / shape, patience)
         costs |= {(call, shape): found for call, found in visitor.costs.items()}
         for call, why in visitor.refused.items():
             print(f"Refused in {shape}: {call}: {why}")
-    print_table(costs, LIMIT_MS)
+    waited = {key: found for key, found in costs.items() if not EXCUSED.match(key[0])}
+    print_table(waited)
+    print("Files that grow with the cells or images, or that a job prepares for the browser:\n")
+    print_table({key: found for key, found in costs.items() if key not in waited}, marked=False)
     every = {f"{method} {in_short(path)}" for method, path in routes(visitor.lab.app)}
     every = {route for route in every if not route.startswith("HEAD")}
     called = {call.partition(" (")[0].partition("?")[0] for call, _ in costs}
-    slow = sum(max(each.wall for each in found) > LIMIT_MS for found in costs.values())
-    print(f"{len(costs)} calls to {len(called)} routes. Over {LIMIT_MS} ms: {slow}.")
+    print(f"{len(costs)} calls to {len(called)} routes; {len(costs) - len(waited)} are such files.")
+    print(f"Others over {LIMIT_MS} ms: {sum(map(is_slow, waited.values()))}.")
     print("Routes not timed:", ", ".join(sorted(every - called)) or "none", end="\n\n", flush=True)
 
 
@@ -83,7 +98,7 @@ def time_commands(folder: Path, shapes: list[str]) -> None:
         with copy_of(folder / shape) as data:
             found = commands.timed(data, folder / shape / "sources", shape == "small")
             costs |= {(line, shape): [cost] for line, cost in found}
-    print_table(costs, LIMIT_MS)
+    print_table(costs)
     words = {word for line, _ in costs for word in line.split()}
     print("Commands not timed:", ", ".join(sorted(cli.main.commands.keys() - words)) or "none")
 
@@ -93,11 +108,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--projects", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--no-commands", action="store_true")
+    parser.add_argument(
+        "--hang-up", type=float, default=math.inf, metavar="SECONDS", help="on a longer download"
+    )
     given = parser.parse_args()
     folder = given.folder.resolve()
     for shape in given.projects:
         make(folder / shape, shape)
-    time_requests(folder, given.projects)
+    time_requests(folder, given.projects, given.hang_up)
     if not given.no_commands:
         time_commands(folder, given.projects)
 

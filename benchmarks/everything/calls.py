@@ -12,15 +12,19 @@ from tests.routes import routes
 # Queries that show something else than the bare address does, or that it cannot do without.
 VIEWS = {
     "PAGE/counts": ("", "by=image", "by=well", "precision=1"),
+    "PAGE/counts/over-time": ("", "lines=well"),
     "PAGE/cells": ("", "stage=stage 2", "like={cell_id}", "new=true", "source=uncertain"),
     "PAGE/delete-images": ("images={image_id}",),
     "API/cells": ("", "stage=stage 2", "like={cell_id}"),
     "API/counts": ("", "by=well", "by=treatment", "by=image"),
     "API/counts.csv": ("", "by=well", "by=treatment", "by=image"),
-    "API/counts-over-time": ("", "by=treatment"),
+    "API/counts-over-time": ("", "by=well", "by=treatment"),
+    "API/counts-over-time.csv": ("", "by=well", "by=treatment"),
     "API/figure.png": ("", "kind=heatmap"),
     "API/figure.svg": ("", "kind=replicates", "kind=heatmap", "kind=doses", "kind=time"),
     "API/images/{image_id}/picture.png": ("", "size=256", "left=20&top=20&right=900&bottom=900"),
+    # With the project's own settings, and then with a channel that has to be looked for.
+    "API/images/{image_id}/preview.png": ("nucleus_channel=1", ""),
     "API/model/confused": ("label={label}&predicted={predicted}",),
 }
 # These need something that a change makes, and are called there.
@@ -42,7 +46,7 @@ def look(visit: Visitor) -> None:
             for name in ("stage 1", "stage 2"):
                 lab.label([{"id": 2}], name)
                 visit(f"GET {path}?{query}".removesuffix("?"))
-                if visit.stopwatch.last.cpu > ONCE_ABOVE_MS:
+                if visit.stopwatch.last.cpu > ONCE_ABOVE_MS or not visit.stopwatch.last.whole:
                     break
 
 

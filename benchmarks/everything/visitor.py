@@ -22,8 +22,8 @@ def in_short(path: str) -> str:
 
 
 class Visitor:
-    def __init__(self, lab: Lab) -> None:
-        self.lab, self.stopwatch = lab, Stopwatch(lab.app)
+    def __init__(self, lab: Lab, patience: float) -> None:
+        self.lab, self.stopwatch = lab, Stopwatch(lab.app, patience)
         self.ids: dict[str, Any] = {"name": "p"}
         self.costs: dict[str, list[Cost]] = defaultdict(list)
         self.refused: dict[str, str] = {}
