@@ -7,10 +7,12 @@ export class ApiError extends Error {
   constructor(status, detail) {
     super(detail ?? (status ? `The server answered ${status}.` : "The server does not answer."));
     this.status = status;
+    this.isFromProxy = !detail;
   }
 
   /** Whether sending the same request again can never succeed. */
   get final() {
+    if (this.status === 404 && this.isFromProxy) return false; // some say so during a restart
     return this.status >= 400 && this.status < 500 && ![401, 408, 429].includes(this.status);
   }
 }

@@ -17,7 +17,7 @@ const stageButtons = [...document.querySelectorAll("button[data-stage]")];
 const colours = new Map(stageButtons.map(({ dataset }) => [dataset.stage, dataset.colour]));
 export const sitting = new Sitting();
 export const grid = new Grid(byId("cells"), byId("tile"), colours);
-export const outbox = new Outbox(owner, { changed: showSaving, refused });
+export const outbox = new Outbox({ api, owner }, { changed: showSaving, refused });
 const closeup = new Closeup(byId("closeup"), api);
 const OPENED_BY = { keys: "help", "look-field": "field" };
 let page;
@@ -69,7 +69,7 @@ function setView(toSingle) {
 function openNote(cell) {
   editNote(api, cell, (text) => {
     cell.note = text;
-    outbox.add(`${api}/notes`, { cell: cell.id, text });
+    outbox.add("/notes", { cell: cell.id, text });
     draw();
   });
 }

@@ -6,7 +6,7 @@
 // had seen, and is not saved if its cells have changed since. It is then sent again only if it is
 // still waiting, which shows that nothing after it has been sent.
 
-import { pause, post } from "./api.js";
+import { get, pause, post } from "./api.js";
 import { Claim, TAB } from "./claim.js";
 
 const RETRY_MS = 1500;
@@ -14,6 +14,7 @@ const CLAIM_MS = 25_000; // longer than a request may take
 const SETTLE_MS = 50; // for two tabs that claim at once to see which of them was last
 
 export class Outbox {
+  #api;
   #prefix;
   #claim;
   #listener;
@@ -26,7 +27,8 @@ export class Outbox {
    * `listener.changed(error)` is called after each attempt, with null if it went through;
    * `listener.refused(body, error)` when the server will never take a change.
    */
-  constructor(owner, listener) {
+  constructor({ api, owner }, listener) {
+    this.#api = api;
     this.#prefix = `unsaved/${owner}/`;
     this.#claim = new Claim(`sending/${owner}`, CLAIM_MS);
     this.#listener = listener;
@@ -42,11 +44,14 @@ export class Outbox {
     return Object.keys(localStorage).filter(ours).sort();
   }
 
-  /** If this tab sends it, `answered` gets the server's reply, or null for a refusal. */
-  add(url, body, answered) {
+  /**
+   * `path` is within the project, which may have another name by the time that it is sent.
+   * If this tab sends it, `answered` gets the server's reply, or null for a refusal.
+   */
+  add(path, body, answered) {
     const last = parseInt(this.waiting.at(-1)?.slice(this.#prefix.length) ?? "0", 10);
     const key = `${this.#prefix}${String(last + 1).padStart(9, "0")}/${TAB}/${this.#added++}`;
-    localStorage.setItem(key, JSON.stringify({ url, body }));
+    localStorage.setItem(key, JSON.stringify({ path, body }));
     if (answered) this.#answered.set(key, answered);
     this.flush();
   }
@@ -80,11 +85,11 @@ export class Outbox {
       if (!change) continue; // another tab has just sent it
       let reply = null;
       try {
-        reply = await post(change.url, { ...change.body, seen: this.#seen });
+        reply = await post(this.#api + change.path, { ...change.body, seen: this.#seen });
         this.#seen = reply.latest;
         if (reply.stale) continue;
       } catch (error) {
-        if (!error.final) return error;
+        if (!error.final || (await this.#hasMoved(error))) return error;
         this.#listener.refused(change.body, error);
       }
       localStorage.removeItem(key);
@@ -92,5 +97,10 @@ export class Outbox {
       this.#answered.delete(key);
       this.#listener.changed(null);
     }
+  }
+
+  /** A project that was renamed, or deleted for now, may still take its labels from another page. */
+  async #hasMoved({ status }) {
+    return status === 404 && !(await get(this.#api).catch(() => null));
   }
 }

@@ -64,8 +64,8 @@ function save(cells, more) {
   const cleared = cells.filter(isOpen).map((cell) => cell.id);
   const answered = cells.filter((cell) => !isOpen(cell));
   const labels = answered.map((cell) => ({ cell: cell.id, stage: cell.answer }));
-  if (cleared.length) outbox.add(`${api}/labels/clear`, { cells: cleared });
-  if (labels.length) outbox.add(`${api}/labels`, { labels, more });
+  if (cleared.length) outbox.add("/labels/clear", { cells: cleared });
+  if (labels.length) outbox.add("/labels", { labels, more });
   nudge = null;
   if (sitting.stock <= FETCH_AHEAD.left) restock();
 }
@@ -75,10 +75,15 @@ function restock(options = {}) {
   supply = keepAsking(options).finally(() => (supply = null));
 }
 
-/** One key can end a batch, so the next is fetched after a moment even if nothing was pressed. */
+/**
+ * One key can end a batch of suggestions, so the next is fetched after a moment even if nothing was
+ * pressed. After a batch with none, that would be before the model has learned from any of it.
+ */
 function planRestock() {
   if (!sitting.cell || sitting.batch === planned.batch) return;
   clearTimeout(planned.timer);
+  planned = {};
+  if (!sitting.batch.some((cell) => cell.suggestion)) return;
   planned = { batch: sitting.batch, timer: setTimeout(restock, FETCH_AHEAD.afterMs) };
 }
 

@@ -4,7 +4,7 @@ import * as desk from "./desk.js";
 import { isOpen } from "./sitting.js";
 import { confidence } from "./wording.js";
 
-const { api, byId, grid, outbox, sitting } = desk;
+const { byId, grid, outbox, sitting } = desk;
 const cells = JSON.parse(grid.list.dataset.cells).map((cell) => ({ ...cell, id: cell.cell }));
 const standing = (cell) => cell.answer ?? cell.label;
 
@@ -17,7 +17,7 @@ function save(changed, more) {
 
 function send(some, options) {
   const labels = some.map((cell) => ({ cell: cell.id, stage: standing(cell) }));
-  if (labels.length) outbox.add(`${api}/labels`, { labels, ...options });
+  if (labels.length) outbox.add("/labels", { labels, ...options });
 }
 
 function describe(cell) {

@@ -13,9 +13,9 @@ export class Steps {
   #outbox;
 
   /** `changed()` follows each attempt to save, and `refused(error)` one that never will. */
-  constructor({ api, owner }, where, { changed, refused }) {
-    Object.assign(this, { api, where });
-    this.#outbox = new Outbox(owner, {
+  constructor(project, where, { changed, refused }) {
+    this.where = where;
+    this.#outbox = new Outbox(project, {
       changed: (error) => {
         this.offline = Boolean(error);
         changed();
@@ -52,7 +52,7 @@ export class Steps {
     this.undone.push(step);
     const fresh = step.cells.filter((id) => !step.before.some(({ cell }) => cell === id));
     if (step.before.length) this.#save(step.before, "undo");
-    if (fresh.length) this.#outbox.add(`${this.api}/labels/clear`, { cells: fresh });
+    if (fresh.length) this.#outbox.add("/labels/clear", { cells: fresh });
     for (const cell of fresh) this.answers.delete(cell);
     return step;
   }
@@ -70,6 +70,6 @@ export class Steps {
 
   #save(labels, where, answered) {
     for (const { cell, stage } of labels) this.answers.set(cell, stage);
-    this.#outbox.add(`${this.api}/labels`, { labels, where }, answered);
+    this.#outbox.add("/labels", { labels, where }, answered);
   }
 }

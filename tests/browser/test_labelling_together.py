@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.acting import (
     PASSWORD,
+    Project,
     forgive_failed_requests,
     press,
     shown_cells,
@@ -132,4 +133,27 @@ def test_a_label_whose_answer_was_lost_is_logged_once(page, project, console):
         press(page, "2")
     wait_until_saved(page)
     assert log(project, cell) == ["immature"]
+    forgive_failed_requests(console)
+
+
+@pytest.mark.once
+def test_a_proxy_that_has_lost_the_server_costs_no_label(page, project, console):
+    cell = open_queue(page, project)[0]
+    page.route("**/labels", lambda route: route.fulfill(status=404, body="not found"), times=1)
+    press(page, "2")
+    wait_until_saved(page)
+    assert project.labels() == {cell: "immature"}
+    forgive_failed_requests(console)
+
+
+@pytest.mark.once
+def test_unsent_labels_follow_their_project_to_its_new_name(page, project, console):
+    tab = page.context.new_page()
+    cell = open_queue(tab, project)[0]
+    project.call("PATCH", "", {"name": "renamed"})
+    press(tab, "2")
+    expect(tab.locator("#offline")).to_be_visible()
+    renamed = Project(page, "renamed")
+    open_queue(page, renamed)
+    assert renamed.labels() == {cell: "immature"}
     forgive_failed_requests(console)
