@@ -94,6 +94,24 @@ def test_a_small_bright_nucleus_is_kept_and_does_not_hide_its_dim_neighbour():
     assert 280 < area_at(cells, 40, 40) < 400
 
 
+@pytest.mark.parametrize(("radius", "gain"), [(5, 5), (8, 10), (4, 10)])
+def test_flat_nuclei_are_found_among_many_condensed_ones(radius, gain):
+    flat, condensed = GRID[::3], [(x + 27, y + at) for x, y in GRID for at in (-10, 18)]
+    pixels = photograph(discs(flat, 12, 300) + discs(condensed, radius, 300 * gain), noise=10)
+    alone = outline(pixels)
+    assert count(alone) == len(flat) + len(condensed)
+    assert matches(alone.cells, label(discs(flat, 12) > 0))[0] == len(flat)
+    control = photograph(discs(GRID, 12, 300), noise=10)
+    recipe = calibrate([control, control, pixels], False, False, DEFAULTS, [])
+    assert count(segment(pixels, recipe, DEFAULTS)) == count(alone)
+
+
+@pytest.mark.parametrize(("centres", "photons"), [([], 0.3), (GRID[::4], 0.02)])
+def test_single_photons_on_a_black_ground_are_no_nuclei(centres, photons):
+    counted = np.random.default_rng(0).poisson(discs(centres, 26, 1) + photons)
+    assert count(outline((20 * counted[None]).astype(np.uint8))) == len(centres)
+
+
 def test_nuclei_on_the_border_are_kept():
     cells = outline(photograph(discs([*GRID, (0, 150), (319, 319)]))).cells
     assert cells[150, 0] and cells[319, 319]

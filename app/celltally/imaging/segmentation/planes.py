@@ -92,6 +92,11 @@ def _finite(plane: NDArray[Any]) -> Plane:
     return plane.astype(np.float32)
 
 
+def disc(radius: float) -> NDArray[Any]:
+    """A round structuring element, at least 3×3."""
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(1, round(radius)) + 1,) * 2)
+
+
 def filled(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """A mask of 0 and 1 with all its holes filled."""
     framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)

@@ -14,6 +14,7 @@ from celltally.imaging.segmentation.planes import (
     Plane,
     blurred,
     despeckled,
+    disc,
     filled,
     ground,
     pixel_noise,
@@ -83,13 +84,9 @@ def body_mask(pixels: NDArray[Any], bodies: Sequence[Body], diameter: float, lig
 
 def grown(nuclei: Labels, mask: Mask, diameter: float) -> Labels:
     """Every nucleus gets a rim at least, so that a dark cytoplasm can be measured too."""
-    rims = cv2.dilate((nuclei > 0).view(np.uint8), _disc(max(2, RIM * diameter)))
-    mask = np.asarray(cv2.morphologyEx(np.maximum(mask, rims), cv2.MORPH_CLOSE, _disc(1)), np.uint8)
+    rims = cv2.dilate((nuclei > 0).view(np.uint8), disc(max(2, RIM * diameter)))
+    mask = np.asarray(cv2.morphologyEx(np.maximum(mask, rims), cv2.MORPH_CLOSE, disc(1)), np.uint8)
     return grow(nuclei, mask.view(bool), round(REACH * diameter))
-
-
-def _disc(radius: float) -> NDArray[Any]:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
 
 
 def _distance_from(labels: Labels) -> NDArray[Any]:
@@ -114,7 +111,7 @@ def _relief_mask(plane: NDArray[Any], diameter: float) -> Mask:
     relief = blurred(np.abs(_relief(plane, diameter)), max(0.6, 0.04 * diameter))
     few = np.sort(relief[::2, ::2], axis=None)
     least = max(3 * few[few.size // 5], 0.25 * few[int(0.97 * few.size)])
-    mask = cv2.morphologyEx((relief > least).view(np.uint8), cv2.MORPH_CLOSE, _disc(RIM * diameter))
+    mask = cv2.morphologyEx((relief > least).view(np.uint8), cv2.MORPH_CLOSE, disc(RIM * diameter))
     return filled(np.asarray(mask, np.uint8))
 
 

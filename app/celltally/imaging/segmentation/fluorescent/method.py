@@ -9,13 +9,9 @@ from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.channels import nucleus_channel
 from celltally.imaging.segmentation.choices import Choices
 from celltally.imaging.segmentation.fluorescent import bodies, crops
+from celltally.imaging.segmentation.fluorescent.dim_nuclei import with_dim_nuclei
 from celltally.imaging.segmentation.fluorescent.grain import grain_of
-from celltally.imaging.segmentation.fluorescent.nuclei import (
-    EDGE_LEVEL,
-    Nuclei,
-    Ruler,
-    outline_nuclei,
-)
+from celltally.imaging.segmentation.fluorescent.nuclei import EDGE_LEVEL, Ruler, outline_nuclei
 from celltally.imaging.segmentation.fluorescent.size import SMALLEST, typical_diameter, windows
 from celltally.imaging.segmentation.planes import blurred, despeckled
 from celltally.imaging.segmentation.recipes import Labels, Pixels, Recipe
@@ -111,15 +107,17 @@ def _ruler(recipe: Recipe, choices: Choices) -> Ruler:
 
 
 def _field(pixels: Pixels, recipe: Recipe, ruler: Ruler) -> Outlines:
-    nuclei = outline_nuclei(pixels[recipe["plane"]], ruler)
-    return Outlines(_cells(pixels, recipe, nuclei, ruler.diameter), nuclei.labels)
+    plane = pixels[recipe["plane"]]
+    bright = outline_nuclei(plane, ruler)
+    nuclei = with_dim_nuclei(plane, bright, ruler)
+    return Outlines(_cells(pixels, recipe, nuclei, bright.light, ruler.diameter), nuclei)
 
 
-def _cells(pixels: Pixels, recipe: Recipe, nuclei: Nuclei, diameter: float) -> Labels:
-    if not recipe["bodies"] or not nuclei.light:
-        return nuclei.labels
-    mask = bodies.body_mask(pixels, recipe["bodies"], diameter, nuclei.light)
-    return bodies.grown(nuclei.labels, mask, diameter)
+def _cells(pixels: Pixels, recipe: Recipe, nuclei: Labels, light: float, diameter: float) -> Labels:
+    if not recipe["bodies"] or not light:
+        return nuclei
+    mask = bodies.body_mask(pixels, recipe["bodies"], diameter, light)
+    return bodies.grown(nuclei, mask, diameter)
 
 
 def _central_cell(pixels: Pixels, recipe: Recipe, ruler: Ruler) -> Outlines:
@@ -127,5 +125,5 @@ def _central_cell(pixels: Pixels, recipe: Recipe, ruler: Ruler) -> Outlines:
     ruler = replace(ruler, floor=0, sensitivity=min(1, ruler.sensitivity + 0.5))
     nuclei = outline_nuclei(pixels[recipe["plane"]], ruler)
     numbers = crops.central_numbers(nuclei, ruler.diameter)
-    cells = _cells(pixels, recipe, nuclei, ruler.diameter)
+    cells = _cells(pixels, recipe, nuclei.labels, nuclei.light, ruler.diameter)
     return Outlines(crops.as_one(cells, numbers), crops.as_one(nuclei.labels, numbers))

@@ -57,6 +57,7 @@ class Nuclei:
     on_border: NDArray[np.bool_]
     looks: Looks  # at the working scale
     light: float  # of a typical one; 0 if there are none
+    seen: Light  # what they were found in
 
 
 def outline_nuclei(plane: NDArray[Any], ruler: Ruler) -> Nuclei:
@@ -70,7 +71,7 @@ def outline_nuclei(plane: NDArray[Any], ruler: Ruler) -> Nuclei:
     looks = Looks.of(objects.table[kept])
     typical = looks.typical(looks.light, full_area(light)) if kept.size else 0.0
     areas, centres = looks.area / light.zoom**2, (looks.centres + 0.5) / light.zoom - 0.5
-    return Nuclei(labels, areas, centres, looks.on_border(basins.shape), looks, typical)
+    return Nuclei(labels, areas, centres, looks.on_border(basins.shape), looks, typical, light)
 
 
 def full_area(light: Light) -> float:

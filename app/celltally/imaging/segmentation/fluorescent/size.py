@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.imaging.segmentation.fluorescent.nuclei import Ruler, outline_nuclei
-from celltally.imaging.segmentation.planes import busiest_windows
+from celltally.imaging.segmentation.fluorescent.nuclei import Nuclei, Ruler, outline_nuclei
+from celltally.imaging.segmentation.planes import LARGEST, busiest_windows, despeckled
 from celltally.imaging.segmentation.survey import object_sizes
 
 UNKNOWN, SMALLEST = 20.0, 4.0  # diameters in pixels; the first is for a set with nothing in it
@@ -19,6 +19,7 @@ SECOND_LOOKS = (3, 6)  # times the first size, in case that was the size of spec
 MORE_LIGHT = 1.25  # what the larger objects must hold to be preferred
 SPECKS_IN_ONE = 60  # with more, the larger object is a tissue
 NUCLEUS_IN_BODY = 0.08  # the least share of a cell's area that its one nucleus takes
+LEAST_CLARITY = 10.0  # clumps of single photons have less
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def _read(planes: Sequence[NDArray[Any]], diameter: float, grain: float) -> Read
     whole = np.concatenate([~one.on_border for one in found])
     if not whole.any():
         return Reading(diameter, 0, 0)
+    if np.median(np.concatenate([*map(_clarity, planes, found)])) < LEAST_CLARITY:
+        return Reading(2 * diameter, 0, 0)
     areas = np.concatenate([one.areas for one in found])
     fit = whole * np.concatenate([np.exp(-((one.looks.misfit / 0.25) ** 2)) for one in found])
     light = np.concatenate([one.looks.light for one in found])
@@ -81,3 +84,11 @@ def _read(planes: Sequence[NDArray[Any]], diameter: float, grain: float) -> Read
     pixels = sum(plane.size for plane in planes)
     width = max(SMALLEST, float(2 * np.sqrt(area / np.pi)))
     return Reading(width, areas.size / pixels, float(np.sum(fit * areas * light)) / pixels)
+
+
+def _clarity(plane: NDArray[Any], nuclei: Nuclei) -> NDArray[Any]:
+    """Each object's light over the noise in it: a confocal's ground is black, and shows none."""
+    inside, bins = nuclei.labels > 0, len(nuclei.areas) + 1
+    errors = np.abs(np.nan_to_num(plane[inside].astype(float)) - despeckled(plane)[inside])
+    noise = np.bincount(nuclei.labels[inside], errors.clip(0, LARGEST), bins)[1:] / nuclei.areas
+    return np.asarray(nuclei.looks.light * np.sqrt(nuclei.areas) / np.maximum(noise, 1e-30))

@@ -9,13 +9,12 @@ from celltally.imaging.growth import grow
 from celltally.imaging.outlines import Outlines
 from celltally.imaging.segmentation.basins import COUNT
 from celltally.imaging.segmentation.choices import Choices
-from celltally.imaging.segmentation.planes import blurred, filled, ground
+from celltally.imaging.segmentation.planes import blurred, disc, filled, ground
 from celltally.imaging.segmentation.stained.clumps import fullness, kept, pieces, typical_diameter
 from celltally.imaging.segmentation.stained.density import (
     Array,
     Labels,
     density,
-    disc,
     main_plane,
     otsu,
     quantile,

@@ -31,12 +31,6 @@ def density(plane: Array, ground: Array | float) -> Array:
     return -np.log(np.maximum(passed, DARKEST, out=passed), out=passed)
 
 
-def disc(radius: float) -> Array:
-    """A round structuring element, at least 3×3."""
-    side = 2 * max(1, round(radius)) + 1
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
-
-
 def quantile(values: Array, share: float) -> Any:
     """Along the first axis. On a small crop NumPy's own takes longer than all the image work."""
     rank = int(share * (len(values) - 1))

@@ -4,13 +4,12 @@ import cv2
 import numpy as np
 
 from celltally.imaging.features.boxes import find_boxes
-from celltally.imaging.segmentation.planes import enlarged, filled
+from celltally.imaging.segmentation.planes import disc, enlarged, filled
 from celltally.imaging.segmentation.stained.density import (
     TINY,
     Array,
     Labels,
     density,
-    disc,
     main_plane,
     quantile,
     steepness,

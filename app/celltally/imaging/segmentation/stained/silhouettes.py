@@ -9,8 +9,9 @@ import numpy as np
 
 from celltally.imaging.segmentation import basins
 from celltally.imaging.segmentation.basins import COUNT, LIGHT, TOP, WEIGHT
+from celltally.imaging.segmentation.planes import disc
 from celltally.imaging.segmentation.stained.clumps import fullness, pieces
-from celltally.imaging.segmentation.stained.density import TINY, Array, disc, steepness
+from celltally.imaging.segmentation.stained.density import TINY, Array, steepness
 from celltally.imaging.segmentation.stained.illumination import Stain
 
 EDGE = 0.45  # an edge lies at this share of the density just inside it

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from celltally.imaging.segmentation.basins import COUNT, LIGHT, X, Y
+from celltally.imaging.segmentation.planes import disc
 from celltally.imaging.segmentation.stained import nuclei
 from celltally.imaging.segmentation.stained.density import (
     TINY,
     Array,
     Labels,
     density,
-    disc,
     main_plane,
     quantile,
 )
