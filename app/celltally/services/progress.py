@@ -13,11 +13,11 @@ LONG_SECONDS = 20  # well within the time for which the sweep leaves replaced pr
 
 
 class Progress:
-    """A long export holds the sweep off, since it reads the files of the moment it began at."""
+    """A long export reads the files of the moment it began at, so it tells the sweep when."""
 
     def __init__(self, folder: DataFolder, listener: Listener | None = None) -> None:
         self._folder, self._listener = folder, listener
-        self._began = self._told = time.monotonic()
+        self._began, self._told = time.time(), time.monotonic()
         self._done = self._total = 0
 
     def expect(self, total: int) -> None:
@@ -27,8 +27,8 @@ class Progress:
         self._done += by
         if (now := time.monotonic()) - self._told >= TELLING_SECONDS:
             self._told = now
-            if now - self._began >= LONG_SECONDS:
-                self._folder.mark_reading()
+            if time.time() - self._began >= LONG_SECONDS:
+                self._folder.mark_reading(self._began)
             if self._listener:
                 self._listener(min(self._done, self._total), self._total)
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -33,7 +34,7 @@ Shelf = Literal[
 IDENTITY = "identity"
 CHECKSUMS = "backup.sha256"
 RESTORING = "restoring"
-READING = "reading"
+READING = "reading-since-"
 SCATTERED = 16  # rows that lie further apart than this, on average
 
 
@@ -91,15 +92,16 @@ class DataFolder:
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free
 
-    def mark_reading(self) -> None:
+    def mark_reading(self, since: float) -> None:
         """Tells the sweep of any process. An export must also work on a disk that is full."""
         with suppress(OSError):
-            self.path("unfinished", READING).touch()
+            (mark := self.path("unfinished", f"{READING}{int(since)}")).touch()
+            os.utime(mark, (time.time(),) * 2)  # a network share has a clock of its own
 
-    def last_reading(self) -> float:
-        with suppress(FileNotFoundError):
-            return self.path("unfinished", READING).stat().st_mtime
-        return 0.0
+    def readings(self, marked_after: float) -> list[int]:
+        """When each began."""
+        fresh = (name for name, changed in self._changes("unfinished") if changed > marked_after)
+        return [int(name.removeprefix(READING)) for name in fresh if name.startswith(READING)]
 
     def sizes(self, shelf: Shelf) -> dict[str, int]:
         """The bytes of each entry."""
@@ -113,8 +115,13 @@ class DataFolder:
         return self.root / shelf / key
 
     def keys(self, shelf: Shelf, older_than: float) -> list[str]:
+        return [name for name, changed in self._changes(shelf) if changed < older_than]
+
+    def _changes(self, shelf: Shelf) -> Iterator[tuple[str, float]]:
         with os.scandir(self.root / shelf) as entries:
-            return [entry.name for entry in entries if entry.stat().st_mtime < older_than]
+            for entry in entries:
+                with suppress(FileNotFoundError):  # just shelved, or swept
+                    yield entry.name, entry.stat().st_mtime
 
     @contextmanager
     def new_file(self, shelf: Shelf, key: str) -> Iterator[BinaryIO]:

@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import ColumnElement, delete, exists, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.tables import (
@@ -31,21 +31,23 @@ ABANDONED_SECONDS = 7 * 24 * 3600
 Dropped = list[tuple[Shelf, str | None]]
 # A list of columns is named for its content, so a task may take up an old one at any time.
 SWEPT = {naming.shelf for naming in entries.NAMINGS} - {"columns"}
+_EXPORTS_ASKED = select(Job.created_at).where(
+    Job.kind.in_(("snapshot", "download")), Job.state == "running"
+)
 
 
 def sweep(site: Installation) -> None:
     now = time.time()
     _drop_downloads(site)
-    if site.folder.last_reading() > now - READER_SECONDS:
-        return  # a long export is under way
+    readings = site.folder.readings(marked_after=now - READER_SECONDS)
     with site.database.write() as session:
-        if session.scalar(select(exists().where(Job.kind == "snapshot", Job.state == "running"))):
-            return  # it reads the files of an earlier moment, however long it takes
+        # An export reads the files of the moment it began at, however long it takes.
+        moment = min([now, *readings, *session.scalars(_EXPORTS_ASKED)])
         steps = (_drop_scores, _drop_sketches, _drop_models, _drop_blocks, _drop_uploads)
-        dropped = [entry for drop in steps for entry in drop(session, now)]
+        dropped = [entry for drop in steps for entry in drop(session, moment)]
         routine = Job.import_id.is_(None) & (Job.state == "done")
         session.execute(delete(Job).where(routine, Job.finished_at < now - WRITER_SECONDS))
-    for shelf, key in [*dropped, *_purge(site, now), *_orphans(site, now)]:
+    for shelf, key in [*dropped, *_purge(site, moment), *_orphans(site, now)]:
         if key:
             site.folder.remove(shelf, key)
 
@@ -58,9 +60,9 @@ def _drop_downloads(site: Installation) -> None:
         site.folder.remove("downloads", key)
 
 
-def _purge(site: Installation, now: float) -> Dropped:
+def _purge(site: Installation, moment: float) -> Dropped:
     """What was deleted for good. A file that it shares with other images stays."""
-    if not (due := purging.given_up(site.database, now - READER_SECONDS)):
+    if not (due := purging.given_up(site.database, moment - READER_SECONDS)):
         return []
     before = _named_files(site)
     for project_id in due:
@@ -73,28 +75,29 @@ def _named_files(site: Installation) -> set[entries.Entry]:
         return {(s, key) for s in SWEPT for key in entries.keys_on(session.connection(), s)}
 
 
-def _drop_scores(session: Session, now: float) -> Dropped:
+def _drop_scores(session: Session, moment: float) -> Dropped:
     newer = aliased(Model)
     outdone = exists().where(newer.project_id == Model.project_id, newer.version > Model.version)
-    unused = ScoreFile.model_id.in_(select(Model.id).where(~_counted(), outdone | Model.withdrawn))
-    _time_disuse(session, ScoreFile, unused, now)
-    old = delete(ScoreFile).where(ScoreFile.unused_since < now - READER_SECONDS)
+    unused = ScoreFile.model_id.in_(select(Model.id).where(~_in_use(), outdone | Model.withdrawn))
+    _time_disuse(session, ScoreFile, unused)
+    old = delete(ScoreFile).where(ScoreFile.unused_since < moment - READER_SECONDS)
     return [("scores", key) for key in session.scalars(old.returning(ScoreFile.key))]
 
 
-def _drop_sketches(session: Session, now: float) -> Dropped:
-    old = delete(SketchFile).where(SketchFile.unused_since < now - READER_SECONDS)
+def _drop_sketches(session: Session, moment: float) -> Dropped:
+    old = delete(SketchFile).where(SketchFile.unused_since < moment - READER_SECONDS)
     return [("sketches", key) for key in session.scalars(old.returning(SketchFile.key))]
 
 
-def _drop_models(session: Session, now: float) -> Dropped:
+def _drop_models(session: Session, moment: float) -> Dropped:
     newer = aliased(Model)
     long_outdone = exists().where(
         newer.project_id == Model.project_id,
         newer.version >= Model.version + models.KEPT,
-        newer.created_at < now - READER_SECONDS,
+        newer.created_at < moment - READER_SECONDS,
     )
-    needed = _counted() | exists().where(Snapshot.model_id == Model.id)
+    needed = _in_use() | exists().where(Snapshot.model_id == Model.id)
+    needed |= exists().where(ScoreFile.model_id == Model.id)  # which stay for their readers
     old = session.scalars(select(Model).where(Model.key.is_not(None), ~needed, long_outdone))
     dropped: Dropped = []
     for model in old.all():
@@ -103,22 +106,29 @@ def _drop_models(session: Session, now: float) -> Dropped:
     return dropped
 
 
-def _counted() -> ColumnElement[bool]:
-    return exists().where((Project.model_id == Model.id) | (Project.pinned_id == Model.id))
+def _in_use() -> ColumnElement[bool]:
+    """Published or pinned, or perhaps about to be: a pass goes on while others are trained."""
+    passing = exists().where(
+        Job.project_id == Project.id, Job.kind == "score", Job.state == "running"
+    )
+    ahead = (Project.id == Model.project_id) & (Model.id > func.coalesce(Project.model_id, 0))
+    counted = (Project.model_id == Model.id) | (Project.pinned_id == Model.id)
+    return exists().where(counted | (ahead & passing))
 
 
-def _drop_blocks(session: Session, now: float) -> Dropped:
+def _drop_blocks(session: Session, moment: float) -> Dropped:
     frozen = exists().where(SnapshotBlock.block_id == Block.id)
-    _time_disuse(session, Block, ~exists().where(Image.block_id == Block.id) & ~frozen, now)
-    old = delete(Block).where(Block.unused_since < now - TASK_SECONDS)
+    _time_disuse(session, Block, ~exists().where(Image.block_id == Block.id) & ~frozen)
+    old = delete(Block).where(Block.unused_since < moment - TASK_SECONDS)
     rows = session.execute(old.returning(Block.key, Block.descriptions_key))
     shelves: tuple[Shelf, Shelf] = ("blocks", "descriptions")
     return [entry for row in rows for entry in zip(shelves, row, strict=True)]
 
 
 def _time_disuse(
-    session: Session, table: type[Block | ScoreFile], unused: ColumnElement[bool], now: float
+    session: Session, table: type[Block | ScoreFile], unused: ColumnElement[bool]
 ) -> None:
+    now = time.time()
     session.execute(
         update(table).where(unused, table.unused_since.is_(None)).values(unused_since=now)
     )
@@ -127,9 +137,9 @@ def _time_disuse(
     )
 
 
-def _drop_uploads(session: Session, now: float) -> Dropped:
+def _drop_uploads(session: Session, moment: float) -> Dropped:
     never_started = select(Import.id).where(
-        Import.created_at < now - ABANDONED_SECONDS, ~exists().where(Job.import_id == Import.id)
+        Import.created_at < moment - ABANDONED_SECONDS, ~exists().where(Job.import_id == Import.id)
     )
     uploads = delete(Upload).where(Upload.import_id.in_(never_started))
     return [("uploads", key) for key in session.scalars(uploads.returning(Upload.key))]

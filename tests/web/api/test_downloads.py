@@ -112,16 +112,3 @@ def test_files_expire_past_the_limit_and_after_a_day(empty_lab, monkeypatch):
     sweep_after(lab, monkeypatch, 2 * downloads.KEPT_SECONDS)
     assert kept(lab) == 0
     assert lab.client.get(f"{API}{newer}/file").json() == {"detail": downloads.EXPIRED}
-
-
-def test_a_long_direct_download_holds_the_sweep_off(empty_lab, monkeypatch):
-    lab, swept = empty_lab, []
-    monkeypatch.setattr(progress, "TELLING_SECONDS", 0)
-    monkeypatch.setattr(sweeping, "_drop_scores", lambda *_: swept.append(True) or [])
-    monkeypatch.setattr(progress, "LONG_SECONDS", 0)
-    monkeypatch.setattr(sweeping, "READER_SECONDS", 3600)
-    lab.call("GET", "/exclusions.csv")
-    sweep_after(lab, monkeypatch, 0)
-    assert not swept
-    sweep_after(lab, monkeypatch, 7200)
-    assert swept
