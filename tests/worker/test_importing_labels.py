@@ -49,6 +49,20 @@ def test_importing_labels_again_keeps_a_later_correction(lab, tmp_path):
     assert labelled(lab) == {cell["cell"]: "immature"}
 
 
+@pytest.mark.parametrize("correction", ["immature", None])
+def test_an_old_export_does_not_undo_a_later_correction(lab, tmp_path, correction):
+    corrected, edited = cells = lab.cells()[:2]
+    lab.label(cells, "mature")
+    header, first, second = lab.call("GET", "/labels.csv").text.splitlines()
+    lab.label([corrected], correction)
+    expected = labelled(lab) | {edited["cell"]: "immature"}
+    lines = first, second.replace("mature", "immature")
+    (miss,) = import_labels(lab, tmp_path, *lines, header=header)
+    assert miss.startswith("Line 2")
+    assert "corrected" in miss
+    assert labelled(lab) == expected
+
+
 def test_exported_labels_import_unchanged(lab, tmp_path):
     lab.set_stages("=1+1", "größer, älter")
     lab.label(lab.cells(), lambda cell: ["=1+1", "größer, älter"][int(cell["cell"]) % 2])

@@ -118,6 +118,17 @@ def test_the_same_cells_again_add_nothing_but_new_labels(lab, tmp_path):
     assert (lab.get()["cells"], lab.get()["labels"]) == (120, 120)
 
 
+def test_an_old_label_column_does_not_undo_a_later_correction(lab, tmp_path):
+    cell = next(c for c in lab.cells() if c["source"] != "human")
+    for stage in (cell["stage"], "not a cell"):
+        lab.label([cell], stage)
+    old = [c | {"label": c["label"] or cell["stage"], "parent": ""} for c in cells()]
+    import_id = lab.start_import(write(tmp_path / "old.csv", old))
+    lab.work("images")
+    assert "that stay so: 1." in told(lab.get(f"/imports/{import_id}"), "note")
+    assert next(c for c in lab.cells() if c["cell"] == cell["cell"])["stage"] == "not a cell"
+
+
 @pytest.mark.parametrize(("without", "total"), [("^$", 130), ("Image|Metadata", 120)])
 def test_a_table_that_has_grown_counts_no_cell_twice(empty_lab, tmp_path, without, total):
     empty_lab.import_(write(tmp_path / "t.csv", cells(), without))

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, bindparam, delete, func, insert, select
+from sqlalchemy import Select, bindparam, delete, exists, func, insert, select
 from sqlalchemy.orm import Session, aliased
 
 from celltally.db.batches import in_batches
 from celltally.db.plain import plain_rows
 from celltally.db.tables import Cell, Image, Label, Project, Stage, User, Vote
 from celltally.errors import InputError, NotFoundError
-from celltally.services import audits, jobs, leases
+from celltally.services import accounts, audits, jobs, leases
 from celltally.services.names import folded
 from celltally.storage.catalogue import Ints
 
@@ -104,6 +104,25 @@ def record(
     if changes or not answers:
         jobs.enqueue(session, project, "train", delay=OPEN_BATCH_SECONDS if more else 0)
     return Recorded(changes, earlier)
+
+
+def corrected_since(session: Session, said: Mapping[int, str]) -> set[int]:
+    """The cells that had this stage once, until a person corrected it. The rest is news."""
+    unsaid = Vote.stage_id.is_(None) & (Vote.user_id == Label.user_id)
+    later = aliased(Label)
+    again = exists().where(
+        later.cell_id == Label.cell_id, later.stage_id == Label.stage_id, later.id > Vote.label_id
+    )
+    query = (
+        select(Label.cell_id, Stage.name)
+        .join_from(Label, Vote, (Vote.cell_id == Label.cell_id) & (Vote.label_id > Label.id))
+        .join(Stage, Stage.id == Label.stage_id)
+        .where((Vote.stage_id != Label.stage_id) | unsaid, ~again)
+        .where(Vote.user_id != accounts.importer(session).id)
+    )
+    parts = (query.where(Label.cell_id.in_(some)) for some in in_batches(list(said)))
+    rows = (row for part in parts for row in session.execute(part))
+    return {cell for cell, stage in rows if folded(stage) == folded(said[cell])}
 
 
 def clear(session: Session, project: Project, user: User, cell_ids: Sequence[int]) -> int:

@@ -28,6 +28,7 @@ NO_TABLES = "no image table beside the training set gives this ImageNumber a fil
 NO_PLACE = "put the object table that gives this object's position beside the training set"
 NO_SIZE = "the position is in micrometres, and this image has no pixel size. Give it in pixels"
 NO_UNIT = "ImageJ does not say the unit. Name the columns X (px) and Y (px), or X (µm) and Y (µm)"
+CORRECTED = "a person has corrected this label since, and the correction stands"
 TWO_FOLDERS = "files of this name are in several folders, and one image would fit them all"
 
 
@@ -129,7 +130,13 @@ def drop_conflicts(files: Sequence[Matches]) -> None:
 
 
 def save(session: Session, project: Project, matches: Matches) -> None:
-    """Labels the cells, and makes every stage that is named. The class of a region is none."""
+    """Labels the cells, and makes every stage that is named. The class of a region is none.
+
+    An old file must not undo corrections, so those points become misses.
+    """
+    old = labels.corrected_since(session, {cell: point.label for point, cell in matches.hits})
+    matches.misses += [(point, CORRECTED) for point, cell in matches.hits if cell in old]
+    matches.hits = [(point, cell) for point, cell in matches.hits if cell not in old]
     named = [point for point, _ in matches.hits]
     named += [point for point, _ in matches.misses if not point.outline]
     stages.add_stages(session, project, stage_specs(sorted(named, key=lambda point: point.line)))

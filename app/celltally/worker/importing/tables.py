@@ -66,8 +66,7 @@ def _save(
         yield from _add(run, import_id, file, table, new, ids)
     else:
         run.folder.remove("blocks", table.block.key)
-    if labelled := _label(run, table, ids):
-        yield Note("note", file.name, f"{labelled:,} of {len(table.label_of):,} rows have a label.")
+    yield from (Note("note", file.name, text) for text in _label(run, table, ids))
 
 
 def _on_plate(spans: Sequence[Span], plate: str) -> list[Span]:
@@ -143,18 +142,24 @@ def _publish(run: Run, session: Session, table: Tabulated, spans: Mapping[int, S
         project.learner = "default"
 
 
-def _label(run: Run, table: Tabulated, ids: Mapping[str, int]) -> int:
+def _label(run: Run, table: Tabulated, ids: Mapping[str, int]) -> Iterator[str]:
     """Also of cells that were there before: a person may have filled in the column since."""
     total = int((table.label_of >= 0).sum())
     run.begin_step("Saving the labels", total)
     with run.write() as session:
         stages.add_stages(session, run.project(session), _stages(table))
-    answers = _answers(run, table, ids)
+    answers, corrected = _answers(run, table, ids), 0
     while batch := dict(islice(answers, ROWS_AT_ONCE // 2)):
         with run.write(advance=len(batch)) as session:
+            old = labels.corrected_since(session, batch)
+            new = {cell: stage for cell, stage in batch.items() if cell not in old}
             who = run.project(session), accounts.importer(session)
-            labels.record(session, *who, batch, more=True, reason="import")
-    return total
+            labels.record(session, *who, new, more=True, reason="import")
+        corrected += len(old)
+    if total:
+        yield f"{total:,} of {len(table.label_of):,} rows have a label."
+    if corrected:
+        yield f"Labels that a person has corrected since, and that stay so: {corrected:,}."
 
 
 def _answers(run: Run, table: Tabulated, ids: Mapping[str, int]) -> Iterator[tuple[int, str]]:
