@@ -5,10 +5,10 @@ import pytest
 from sqlalchemy import update
 
 from celltally.db.tables import Job
-from celltally.worker import learning, loop, outlining, sweeping
+from celltally.worker import importing, learning, ledger, loop, outlining, sweeping
 from celltally.worker.processes import Processes
 from celltally.worker.run import Run, StoppedError
-from tests.lab import API, rows, write_fields
+from tests.lab import API, rows, write_fields, write_image
 from tests.worker.crashing import double_or_die
 
 
@@ -115,3 +115,41 @@ def test_the_sweep_takes_only_what_nothing_needs(trained_lab, monkeypatch):
     assert (len(list((root / "scores").iterdir())), list(root.rglob("left-*"))) == (1, [])
     assert lab.cells() == before
     assert lab.call("GET", f"/cells/{before[0]['cell']}/crop.png")
+
+
+def lapse(lab):
+    with lab.site.database.write() as session:
+        session.execute(update(Job).values(claimed_until=0))
+
+
+def test_a_download_that_keeps_ending_its_server_is_given_up(empty_lab):
+    asked = empty_lab.post("/downloads", what="exclusions")
+    for _ in range(ledger.MOST_FAILURES):
+        assert empty_lab.claim("download")
+        lapse(empty_lab)
+    assert empty_lab.claim("download") is None
+    assert empty_lab.get(f"/downloads/{asked['id']}")["error"] == ledger.DIED
+
+
+def test_a_worker_that_has_slept_does_not_take_a_job_from_itself(empty_lab):
+    empty_lab.post("/downloads", what="exclusions")
+    worker = loop.Worker(empty_lab.site)
+    worker._runs.add(Run(empty_lab.site, worker._claim("download"), None))
+    lapse(empty_lab)
+    assert worker._claim("download") is None
+
+
+def test_a_command_leaves_downloads_to_the_server(empty_lab):
+    workers = loop.Worker(empty_lab.site), loop.Worker(empty_lab.site, empty_lab.project.id)
+    server, command = (set(worker._called.values()) for worker in workers)
+    assert server - command == {"download"}
+
+
+def test_the_cells_of_a_cancelled_import_get_a_stage(trained_lab, tmp_path, monkeypatch):
+    lab, before = trained_lab, trained_lab.get()["cells"]
+    monkeypatch.setattr(
+        importing, "lay_out", lambda run, *_: lab.post(f"/jobs/{run.job.id}/cancel")
+    )
+    lab.import_(write_image(tmp_path))
+    assert lab.get()["cells"] > before
+    assert "none" not in {cell["source"] for cell in lab.cells()}

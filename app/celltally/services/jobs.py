@@ -99,6 +99,8 @@ def cancel(session: Session, project: Project, job_id: int) -> Job:
     job = get_job(session, project, job_id)
     if job.state not in OPEN:
         raise ConflictError("This job has already ended.")
+    if job.lane == "images" and job.step and project.model_id and not project.deleted_at:
+        enqueue(session, project, "score")  # or the cells that it found would have no stage
     job.state, job.claim, job.finished_at = "cancelled", None, time.time()
     return job
 

@@ -15,6 +15,9 @@ from celltally.services.jobs import OPEN
 
 CLAIM_SECONDS = 6
 MOST_FAILURES = 3
+DIED = "The worker process died. The computer may have run out of memory."
+# Their work is done in the worker's own process, so one could end a server at each of its starts.
+IN_THE_WORKER = ("snapshot", "download")
 # The lanes that may have a job to claim.
 STIRRING = (
     select(Job.lane)
@@ -63,6 +66,11 @@ def _numbers_change() -> Exists:
 
 def claim(session: Session, lane: str, project_id: int | None) -> Job | None:
     job = session.scalar(claimable(lane, project_id))
+    if job and job.state == "running" and lane in IN_THE_WORKER:
+        job.failures += 1
+        if job.failures >= MOST_FAILURES:
+            end(job, "failed", DIED)
+            return None
     if job:
         job.state, job.claim = "running", uuid.uuid4().hex
         job.claimed_until = time.time() + CLAIM_SECONDS
@@ -71,7 +79,7 @@ def claim(session: Session, lane: str, project_id: int | None) -> Job | None:
 
 def renew(session: Session, claims: Collection[str]) -> set[str | None]:
     """Returns the claims that still hold."""
-    ours = update(Job).where(Job.state == "running", Job.claim.in_(claims))
+    ours = update(Job).where(Job.state == "running", Job.claim.in_(list(claims)))
     renewal = ours.values(claimed_until=time.time() + CLAIM_SECONDS)
     return set(session.scalars(renewal.returning(Job.claim)))
 

@@ -44,7 +44,6 @@ HANDLERS: dict[str, Callable[[Run], None]] = {
 }
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 60
-DIED = "The worker process died. The computer may have run out of memory."
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +63,10 @@ class Worker:
         self._pictures = Processes(workers)  # for images that are read in place
         self._decoding = decoding_in(self._pictures)
         executors = {"train": self._training, "describe": self._spare, "snapshot": self._spare}
-        # One more thread for downloads than a person can keep busy.
-        lanes = [*dict.fromkeys(LANES.values()), *["download"] * limits.OPEN_DOWNLOADS]
+        # One more thread for downloads than a person can keep busy. A command takes none, as it
+        # would leave them half done.
+        lanes = [lane for lane in dict.fromkeys(LANES.values()) if lane != "download"]
+        lanes += ["download"] * (limits.OPEN_DOWNLOADS + 1 if project_id is None else 0)
         self._called = {threading.Event(): lane for lane in lanes}
         duties = [
             *(
@@ -136,13 +137,16 @@ class Worker:
             if session.scalar(ledger.claimable(lane, self._project_id)) is None:
                 return None
         with self._site.database.write() as session:
+            ledger.renew(session, self._claims())  # which lapse while a laptop sleeps
             return ledger.claim(session, lane, self._project_id)
 
+    def _claims(self) -> dict[str, Run]:
+        return {run.job.claim or "": run for run in self._runs.copy()}
+
     def _renew_claims(self) -> None:
-        runs = {run.job.claim or "": run for run in self._runs.copy()}
-        if runs:
+        if runs := self._claims():
             with self._site.database.write() as session:
-                held = ledger.renew(session, list(runs))
+                held = ledger.renew(session, runs)
             for claim in runs.keys() - held:
                 runs[claim].stopped.set()
 
@@ -189,7 +193,7 @@ def _log_failure(what: str, error: Exception) -> None:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, BrokenExecutor | MemoryError):
-        return DIED
+        return ledger.DIED
     if isinstance(error, OSError) and error.strerror:
         return f"A file could not be read or written: {error.strerror}."
     first_line = str(error).partition("\n")[0]
