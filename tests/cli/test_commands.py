@@ -12,6 +12,7 @@ import pytest
 import tifffile
 
 from celltally.cli import site
+from celltally.services import progress
 from celltally.worker.run import Run, StoppedError
 from tests.commands import invoke
 from tests.databases import settings_for, url_for
@@ -211,3 +212,22 @@ def test_a_preview_imports_nothing_and_a_moved_folder_is_relinked(celltally, tmp
         "relink", "p", tmp_path / "data", fails=True
     )
     assert "Relinked: 1 of 1" in celltally("relink", "p", tmp_path / "archive")
+
+
+@pytest.mark.once
+def test_a_damaged_database_and_a_wrong_option_are_named_in_one_line(tmp_path):
+    settings = settings_for(tmp_path / "data").model_copy(update={"database_url": None})
+    settings.data.mkdir(exist_ok=True)
+    (settings.data / "identity").write_text("a", encoding="ascii")
+    (settings.data / "celltally.sqlite").write_bytes(b"damaged" * 1000)
+    for words in (["token"], ["backup", tmp_path / "copy"], ["--bogus"]):
+        done = invoke(settings, *words)
+        assert (done.exit_code > 0, len(done.stderr.splitlines())) == (True, 1)
+
+
+def test_an_export_tells_its_progress(celltally, empty_lab, tmp_path, monkeypatch):
+    told = []
+    monkeypatch.setattr(progress, "TELLING_SECONDS", 0)
+    monkeypatch.setattr(site, "show_progress", lambda step, *_: told.append(step))
+    celltally("export", "p", "exclusions", "--out", tmp_path / "a.csv")
+    assert (told[0], told[-1]) == ("Writing", "")

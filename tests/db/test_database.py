@@ -1,13 +1,17 @@
+from contextlib import closing
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import BigInteger, Boolean, Double, String, select, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from celltally.db import sqlite
 from celltally.db.bulk import sent_rows
+from celltally.db.database import Database
 from celltally.db.migrate import migrate
 from celltally.db.tables import Base, Project
+from celltally.db.trouble import trouble
 from celltally.errors import ConflictError, InputError
 
 
@@ -55,3 +59,21 @@ def test_rows_sent_as_one_value_arrive_as_they_were(empty_lab):
     sent = sent_rows(whole=BigInteger, real=Double, words=String, flag=Boolean)
     with empty_lab.site.database.read() as session:
         assert session.execute(select(sent), {"rows": rows}).all() == rows
+
+
+def test_a_log_that_has_grown_shrinks_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "LOG_BYTES", 2**20)
+    with closing(Database(tmp_path / "a.sqlite")) as database:
+        for statement in ("CREATE TABLE t AS SELECT zeroblob(6000000)", "CREATE TABLE u (a)"):
+            with database.write() as session:
+                session.execute(text(statement))
+        assert (tmp_path / "a.sqlite-wal").stat().st_size <= sqlite.LOG_BYTES
+
+
+def test_a_value_too_large_for_postgres_is_not_waited_out():
+    errors = pytest.importorskip("psycopg.errors")
+    lost, large = (
+        OperationalError("", (), cause())
+        for cause in (errors.AdminShutdown, errors.ProgramLimitExceeded)
+    )
+    assert (trouble(lost) is None, trouble(large) is None) == (False, True)

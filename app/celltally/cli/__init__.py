@@ -15,11 +15,19 @@ NO_ROOM = "The disk is full. Make room, and run the command again."
 
 
 class _Commands(click.Group):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(context, args)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            raise _in_one_line(error) from error
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
         except click.UsageError as error:
-            raise click.UsageError(" ".join(error.format_message().split())) from error  # one line
+            raise _in_one_line(error) from error
         except CelltallyError as error:
             raise click.ClickException(str(error)) from error
         except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
@@ -28,11 +36,15 @@ class _Commands(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from error
         except Exception as error:
-            from celltally.db.trouble import FULL, trouble
+            from celltally.db.trouble import FULL, trouble, unusable
 
-            if (cause := trouble(error)) is None:
+            if (cause := trouble(error) or unusable(error)) is None:
                 raise
             raise click.ClickException(NO_ROOM if cause == FULL else cause) from error
+
+
+def _in_one_line(error: click.UsageError) -> click.UsageError:
+    return click.UsageError(" ".join(error.format_message().split()))
 
 
 @click.group(cls=_Commands)

@@ -7,6 +7,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
@@ -71,7 +72,7 @@ def export(
     time: int | None,
 ) -> None:
     """Write a table as CSV, a figure as SVG or PNG, the report, or a folder of files."""
-    from celltally.cli.site import open_site
+    from celltally.cli.site import open_site, show_progress
     from celltally.services import projects, snapshots
     from celltally.services.exports import Export
 
@@ -85,7 +86,9 @@ def export(
             () if snapshot else snapshots.unasked_time(session, site.folder, project, wanted)
         ):
             click.echo(note, err=True)
-        download = snapshots.download(session, site.folder, project, wanted, snapshot)
+        told = None if out == "-" else partial(show_progress, "Writing")
+        click.get_current_context().call_on_close(partial(show_progress, ""))
+        download = snapshots.download(session, site.folder, project, wanted, snapshot, told)
         if what not in FOLDERS or out == "-" or out.lower().endswith(".zip"):
             _write(download.pieces, out)
         elif what == "crops" and Path(out).is_dir() and any(Path(out).iterdir()):

@@ -38,10 +38,10 @@ def wait_for(site: Installation, job_id: int | None, pretrained: bool = True) ->
         if job.kind == "describe" and not pretrained:
             return
         if job.state in OPEN:
-            _show(f"{job.step}: {job.done:,} of {job.total:,}" if job.total else job.step)
+            show_progress(job.step, job.done, job.total)
             time.sleep(0.05)
             continue
-        _show("")
+        show_progress("")
         if job.state != "done" and job.kind == "describe":  # the model stands without it
             click.echo(f"Going on without the pretrained view. {job.error or ''}", err=True)
         elif job.state != "done":
@@ -49,6 +49,7 @@ def wait_for(site: Installation, job_id: int | None, pretrained: bool = True) ->
         job_id = job.next_id
 
 
-def _show(line: str) -> None:
+def show_progress(step: str, done: int = 0, total: int = 0) -> None:
     if sys.stderr.isatty():
+        line = f"{step}: {done:,} of {total:,}" if total else step
         click.echo(f"\r{line:<60}\r", nl=False, err=True)

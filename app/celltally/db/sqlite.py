@@ -9,6 +9,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from celltally.errors import InputError
 
 READERS = 200  # each holds three open files
+LOG_BYTES = 64 * 2**20  # the log grows while a long export reads, and would keep that size
 
 
 def engines(file: Path) -> tuple[Engine, Engine]:
@@ -19,7 +20,9 @@ def engines(file: Path) -> tuple[Engine, Engine]:
             "Use a Python from uv or conda-forge, which bring their own."
         )
     reader = _engine(file, 20, "PRAGMA query_only = ON")
-    writer = _engine(file, 1, "PRAGMA journal_mode = WAL")
+    writer = _engine(
+        file, 1, "PRAGMA journal_mode = WAL", f"PRAGMA journal_size_limit = {LOG_BYTES}"
+    )
 
     @event.listens_for(reader, "begin")
     def begin_reading(connection: Connection) -> None:
@@ -44,7 +47,7 @@ def is_in_use(file: Path) -> bool:
     return False
 
 
-def _engine(file: Path, kept: int, pragma: str) -> Engine:
+def _engine(file: Path, kept: int, *pragmas: str) -> Engine:
     url = URL.create("sqlite", database=str(file))
     engine = create_engine(url, pool_size=kept, max_overflow=-1, connect_args={"timeout": 30})
 
@@ -52,7 +55,7 @@ def _engine(file: Path, kept: int, pragma: str) -> Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # the driver would leave reads outside the transaction
         # A plain sync on macOS leaves the data in the drive's cache.
-        for statement in (pragma, "PRAGMA foreign_keys = ON", "PRAGMA fullfsync = ON"):
+        for statement in (*pragmas, "PRAGMA foreign_keys = ON", "PRAGMA fullfsync = ON"):
             connection.execute(statement)
 
     return engine
