@@ -24,7 +24,7 @@ from celltally.imaging.simulation import STAGES, SimulatedField, simulated_plate
 from celltally.services.checking import faults
 from celltally.services.installation import Installation, open_installation
 from celltally.services.jobs import OPEN
-from celltally.worker.loop import DIED
+from celltally.worker.ledger import DIED
 from tests.databases import settings_for
 from tests.frozen.make import without_figures
 from tests.lab import API, Lab, rows
