@@ -34,6 +34,33 @@ def workbook(**sheets):
     return file.getvalue()
 
 
+@pytest.mark.parametrize(
+    "micro",
+    [
+        *("µ".encode(old) for old in ("cp850", "mac_roman")),
+        *("μ".encode(old) for old in ("cp1253", "cp932", "gbk", "cp949", "big5")),
+        *(mu.encode().decode(old).encode() for mu in "µμ" for old in ("cp1252", "mac_roman")),
+        "\ufffd".encode(),
+        b"?",
+    ],
+)
+@pytest.mark.parametrize(
+    "table",
+    [
+        b"well,drug\nA1,Noc 50 nM\nA2,Noc 2 @M\nA3,EGF (5@g/mL)",
+        b"well,drug,dose\nA1,Noc,50 nM\nA2,Noc,2 @M\nA3,EGF,5 @g/ml",
+        b"well,drug,dose_@M\nA1,Noc,50 nM\nA2,Noc,2\nA3,EGF,5 @g/ml",
+    ],
+)
+def test_a_garbled_micro_is_still_micro(table, micro):
+    found = read(table.replace(b"@", micro)).conditions.values()
+    assert [(c.treatment, c.dose, c.unit) for c in found] == [
+        ("Noc", 0.05, "µM"),
+        ("Noc", 2, "µM"),
+        ("EGF", 5, "µg/mL"),
+    ]
+
+
 @pytest.mark.parametrize("text", ["A1", "A01", " a1", "A - 1", "r01c01", "A_001"])
 def test_spellings_of_a_well(text):
     assert parse_well(text) == "A01"

@@ -14,7 +14,10 @@ _SCALES = {
     **{unit: (unit, 0) for unit in ("%", "Gy", "U/mL", "IU/mL")},
 }
 _NUMBER = r"(?:[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9])|[.,]?[0-9])[0-9.,]*(?:e[-+]?[0-9]+)?"
-_UNIT = r"[munpfµμ]?(?:M|mol/l|g/[muµμ]?l)|%|Gy|I?U/ml"
+# What is left of µ in a table from DOS, Greece, Japan, China, Korea or Taiwan, in UTF-8 that
+# Windows or a Mac took for its own encoding, and where a program gave up.
+_GARBLED = r"æ|ì|ƒÊ|¦Ì|¥ì|£g|Âµ|Î¼|¬µ|Œº|ï¿½|\ufffd|\?\??"
+_UNIT = rf"(?:[munpfµμ]|{_GARBLED})?(?:M|mol/l|g/(?:[muµμ]|{_GARBLED})?l)|%|Gy|I?U/ml"
 _AMOUNT = re.compile(rf"({_NUMBER})\s*([^\d\s.,:;/<>–-].*)?", re.IGNORECASE)
 _IN_NAME = re.compile(
     rf"(?<![^\s_(\[@:])([.]?[0-9][0-9.,]*(?:e[-+]?[0-9]+)?)[ _]?({_UNIT})(?![^\s_)\],])",
@@ -23,7 +26,8 @@ _IN_NAME = re.compile(
 
 
 def _key(unit: str) -> str:
-    key = re.sub(r"[\s_]", "", unit.casefold()).replace("μ", "u")
+    plain = re.sub(rf"(?i)(?:[µμ]|{_GARBLED})(?=\s?[mgl])", "u", unit)
+    key = re.sub(r"[\s_]", "", plain.casefold())
     for long, short in (("micro", "u"), ("nano", "n"), ("milli", "m"), ("pico", "p")):
         key = key.replace(long, short)
     return re.sub(r"mol(?:ar|/l|es?perlit(?:er|re))$", "m", key)
