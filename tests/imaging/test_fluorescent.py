@@ -135,6 +135,13 @@ def test_a_cytoplasm_channel_gives_bodies_and_a_dark_one_a_rim():
     assert 1.2 < area_at(outlines.cells, *GRID[0]) / area_at(outlines.nuclei, *GRID[0]) < 2
 
 
+def test_a_marker_in_some_nuclei_of_a_colony_is_not_brightfield():
+    colony = [(40 + 24 * x, 40 + 24 * y) for x in range(6) for y in range(6)]
+    pixels = photograph(discs(colony), discs(colony[::5], light=3000), noise=5)
+    recipe = calibrate([pixels], False, False, Choices(nucleus_channel=0), [])
+    assert "brightfield" not in [body["kind"] for body in recipe["bodies"]]
+
+
 def test_peoples_own_masks_keep_their_numbers():
     pixels = photograph(discs(GRID), discs(GRID, 22, 600))
     recipe = calibrate([pixels], False, False, Choices(nucleus_channel=0), [])

@@ -160,7 +160,9 @@ def _shadow(
     near, far = _near_and_far([_relief(plane, diameter) for plane in planes], distances, -1)
     darkest, middle = np.quantile(far, [0.05, 0.5])
     low, high = np.quantile(near, [0.05, 0.95])
-    depth = float(middle - low)
+    # Beside a bright marker the relief is negative too, but nothing is darker than the ground.
+    on, off = _near_and_far([despeckled(plane) for plane in planes], distances, -1)
+    depth = float(min(middle - low, np.median(off) - np.quantile(on, 0.05)))
     if depth <= 0.2 * max(high - middle, 0):
         return 0.0
     return depth / max(float(middle - darkest), depth / 1000)
