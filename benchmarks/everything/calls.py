@@ -23,8 +23,8 @@ VIEWS = {
     "API/figure.png": ("", "kind=heatmap"),
     "API/figure.svg": ("", "kind=replicates", "kind=heatmap", "kind=doses", "kind=time"),
     "API/images/{image_id}/picture.png": ("", "size=256", "left=20&top=20&right=900&bottom=900"),
-    # With the project's own settings, and then with a channel that has to be looked for.
-    "API/images/{image_id}/preview.png": ("nucleus_channel=1", ""),
+    # With the project's nucleus channel, and with none. One of the two needs a new recipe.
+    "API/images/{image_id}/preview.png": ("nucleus_channel={channel}", ""),
     "API/model/confused": ("label={label}&predicted={predicted}",),
 }
 # These need something that a change makes, and are called there.
@@ -40,6 +40,7 @@ def look(visit: Visitor) -> None:
     stage = next(each["id"] for each in lab.get("/stages")["stages"] if each["name"] == "stage 2")
     visit.ids |= dict.fromkeys(("stage_id", "label", "predicted"), stage)
     visit.ids |= {"image_id": 1, "cell_id": 1, "import_id": 1}
+    visit.ids["channel"] = lab.get("/outlines")["settings"]["nucleus_channel"] or 1
     visit.ids["user_id"] = next(p["id"] for p in lab.get("/members")["members"])
     for path in (path for path in paths if not any(part in path for part in LATER)):
         for query in VIEWS.get(path, ("",)):
