@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -335,3 +336,12 @@ def test_old_predictions_are_swept_and_a_snapshot_keeps_its_own(worked, running,
     assert [path.name for path in old.parent.iterdir()] == kept != [old.name]
     assert running.call("GET", "/cells.csv?snapshot=first").content == frozen
     celltally(worked, "check")
+
+
+def test_a_backup_a_restore_and_a_check_show_their_steps(worked, new, tmp_path, monkeypatch):
+    shown = []
+    monkeypatch.setattr("celltally.cli.site.show_progress", lambda step, *_: shown.append(step))
+    celltally(worked, "backup", tmp_path / "backup")
+    celltally(new, "restore", tmp_path / "backup")
+    steps = [step for step, _ in groupby(shown) if step]
+    assert steps == ["Copying", "Comparing checksums", "Copying", "Reading the files"]

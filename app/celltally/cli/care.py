@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 @click.argument("dest", type=click.Path(path_type=Path))
 def backup(dest: Path) -> None:
     """Copy the database and its files into the new folder DEST. The server may run."""
-    from celltally.cli.site import read_settings
+    from celltally.cli.site import read_settings, watched
     from celltally.services.backups import back_up
 
-    made = back_up(read_settings(), dest)
+    made = back_up(read_settings(), dest, watched)
     click.echo(f"Backed up to {dest}. Labels: {made.labels:,}.")
     if made.in_place:
         click.echo(
@@ -26,18 +26,18 @@ def backup(dest: Path) -> None:
             "Back their own files up too."
         )
     if made.lost:
-        lines = ["The data folder lacks these files, and so does the backup:", *made.lost]
-        raise CelltallyError("\n".join(lines))
+        click.echo("\n".join(made.lost))
+        raise CelltallyError("The data folder lacks these files, and so does the backup.")
 
 
 @click.command()
 @click.argument("source", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def restore(source: Path) -> None:
     """Fill an empty data folder and database from the backup SOURCE."""
-    from celltally.cli.site import read_settings
+    from celltally.cli.site import read_settings, watched
     from celltally.services import backups
 
-    backups.restore(settings := read_settings(), source)
+    backups.restore(settings := read_settings(), source, watched)
     click.echo(f"Restored into {settings.data}.")
     _report_faults(settings)
 
@@ -51,10 +51,12 @@ def check() -> None:
 
 
 def _report_faults(settings: "Settings") -> None:
+    from celltally.cli.site import show_progress, watched
     from celltally.services.checking import faults
 
     count = 0
-    for fault in faults(settings):
+    for fault in faults(settings, watched):
+        show_progress("")
         click.echo(fault)
         count += 1
     if count:

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import click
 from pydantic import ValidationError
@@ -47,6 +49,13 @@ def wait_for(site: Installation, job_id: int | None, pretrained: bool = True) ->
         elif job.state != "done":
             raise CelltallyError(job.error or f"The {job.kind} job was {job.state}.")
         job_id = job.next_id
+
+
+def watched(step: str, items: Collection[Any]) -> Iterator[Any]:
+    for done, item in enumerate(items):
+        show_progress(step, done, len(items))
+        yield item
+    show_progress("")
 
 
 def show_progress(step: str, done: int = 0, total: int = 0) -> None:

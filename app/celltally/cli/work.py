@@ -124,6 +124,8 @@ def _carry_out(name: str, options: ImportOptions) -> Report:
         except KeyboardInterrupt:  # left waiting, it would be carried out by the next command
             with suppress(ConflictError), site.database.write() as session:
                 jobs.cancel(session, project, job.id)
+            with site.database.read() as session:
+                _print_notes(imports.report(session, project, request.id, most=None))
             raise
     with site.database.read() as session:
         return imports.report(session, project, request.id, most=None)
@@ -145,10 +147,14 @@ def _picked_columns(given: dict[str, Any]) -> dict[str, str]:
     return {heading: role for heading, role in picks if heading}
 
 
-def _print_report(report: Report) -> None:
+def _print_notes(report: Report) -> None:
     for note in report.notes:
         if note.kind in ("failed", "unmatched", "note"):
             click.echo(f"{note.name}: {note.message}".removeprefix(": "), err=note.kind != "note")
+
+
+def _print_report(report: Report) -> None:
+    _print_notes(report)
     passed_over = {"duplicate": "already in the project", "skipped": "not images"}
     images = f"{report.images:,} image{'s' * (report.images != 1)}"
     click.echo(f"Imported {images}. Cells found: {report.cells:,}.")

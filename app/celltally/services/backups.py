@@ -21,9 +21,10 @@ from celltally.services.checking import locate, refuse_foreign
 from celltally.services.entries import Entry, Named, named_entries
 from celltally.settings import Settings
 from celltally.storage import copies
+from celltally.storage.copies import Watch
 from celltally.storage.folder import IDENTITY, RESTORING, DataFolder, new_key, sync_directory
 
-FAULTS_NAMED = 10
+FAULTS_NAMED = 3  # `check` names them all
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,14 @@ class Backup:
     lost: list[str]  # entries that rows name, and that the data folder itself lacks
 
 
-def back_up(settings: Settings, destination: Path) -> Backup:
+def back_up(settings: Settings, destination: Path, watch: Watch) -> Backup:
     folder, place = locate(settings)
     with _whole_or_absent(destination.expanduser().resolve(), folder) as target:
         copier = _Copier(folder, target)
         while True:
             with reading(place) as connection:
                 refuse_foreign(connection, folder)
-                if copier.catch_up(named_entries(connection)):
+                if copier.catch_up(named_entries(connection), watch):
                     dump(connection, target.database_file)
                     copier.seal()
                     return _summary(connection, copier.lost)
@@ -58,14 +59,14 @@ class _Copier:
         self._sums: dict[Entry, dict[Path, str]] = {}
         self.lost: set[Entry] = set()
 
-    def catch_up(self, named: Named) -> bool:
+    def catch_up(self, named: Named, watch: Watch) -> bool:
         """Whether the copy now has all that there is to have of this moment."""
         for entry in (self._copied.keys() | self.lost) - named.keys():
             self._target.remove(*entry)
             self._copied.pop(entry, None)
             self._sums.pop(entry, None)
-        wanted = (e for e, facts in named.items() if self._copied.get(e) != facts)  # uploads grow
-        missing = {entry for entry in wanted if not self._copy(entry, named)}
+        wanted = [e for e, facts in named.items() if self._copied.get(e) != facts]  # uploads grow
+        missing = {entry for entry in watch("Copying", wanted) if not self._copy(entry, named)}
         # Rows go before their files, so what is named after it was missed was not swept.
         settled, self.lost = missing <= self.lost, missing
         return settled
@@ -115,12 +116,12 @@ def _summary(connection: Connection, lost: set[Entry]) -> Backup:
     return Backup(labels or 0, in_place or 0, sorted(map("/".join, lost)))
 
 
-def restore(settings: Settings, source: Path) -> None:
+def restore(settings: Settings, source: Path, watch: Watch) -> None:
     folder, backup = (DataFolder(path.expanduser().resolve()) for path in (settings.data, source))
     _refuse_used(folder, settings.database_url)
-    names = _verified(backup)
+    names = _verified(backup, watch)
     with _restoring(folder):
-        for name in names:
+        for name in watch("Copying", names):
             (folder.root / name).parent.mkdir(exist_ok=True)
             copies.copy_file(backup.root / name, folder.root / name)
         for parent in {(folder.root / name).parent for name in names}:
@@ -140,9 +141,9 @@ def _contents(folder: DataFolder) -> list[Path]:
     return [path for path in folder.root.glob("*") if path.name != "lost+found"]
 
 
-def _verified(backup: DataFolder) -> list[str]:
+def _verified(backup: DataFolder, watch: Watch) -> list[str]:
     names = list(copies.read_checksums(backup.root))
-    faults = list(islice(copies.changed_files(backup.root), FAULTS_NAMED))
+    faults = list(islice(copies.changed_files(backup.root, watch), FAULTS_NAMED))
     if backup.database_file.name not in names:  # it is listed last
         faults.append("Its list of checksums is cut short.")
     if not faults:
@@ -150,7 +151,7 @@ def _verified(backup: DataFolder) -> list[str]:
             revisions.refuse_newer(revisions.current(connection))
             faults = integrity.damage(connection)[:FAULTS_NAMED]
     if faults:
-        raise InputError("\n".join(["The backup is damaged. Nothing was restored.", *faults]))
+        raise InputError(" ".join(["The backup is damaged. Nothing was restored.", *faults]))
     return names
 
 

@@ -15,6 +15,7 @@ from celltally.services.entries import named_entries
 from celltally.services.installation import ON_POSTGRES, OTHER_FOLDER
 from celltally.settings import Settings
 from celltally.storage import copies
+from celltally.storage.copies import Watch, unwatched
 from celltally.storage.folder import DataFolder
 from celltally.storage.links import MISSING, Link, stamp_of
 from celltally.storage.soundness import fault_of
@@ -44,26 +45,27 @@ def refuse_foreign(connection: Connection, folder: DataFolder) -> None:
         raise ConflictError(OTHER_FOLDER)
 
 
-def faults(settings: Settings) -> Iterator[str]:
+def faults(settings: Settings, watch: Watch = unwatched) -> Iterator[str]:
     folder, place = locate(settings)
     if folder.is_backup:
-        yield from copies.changed_files(folder.root)
+        yield from copies.changed_files(folder.root, watch)
     try:
-        yield from _faults(folder, place)
+        yield from _faults(folder, place, watch)
     except DatabaseError as error:
         if trouble(error) == FULL:  # SQLite needs room even to read, and that is no damage
             raise
         yield f"The database cannot be read: {cause_of(error)}."
 
 
-def _faults(folder: DataFolder, place: Path | str) -> Iterator[str]:
+def _faults(folder: DataFolder, place: Path | str, watch: Watch) -> Iterator[str]:
     with reading(place) as connection:
         refuse_foreign(connection, folder)
         yield from integrity.damage(connection)
         yield from integrity.row_faults(connection)
         yield from _missing_originals(connection)
         named = named_entries(connection)
-    found = {e: fault for e, facts in named.items() if (fault := fault_of(folder, *e, **facts))}
+    each = watch("Reading the files", named.items())
+    found = {e: fault for e, facts in each if (fault := fault_of(folder, *e, **facts))}
     if found:
         with reading(place) as connection:  # the sweep may have taken some, with their rows
             still = named_entries(connection)

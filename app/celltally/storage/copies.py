@@ -2,13 +2,19 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from celltally.errors import InputError
 from celltally.storage.folder import CHECKSUMS, durable, sync_directory
 
 _DIGEST_LENGTH = 64
+Watch = Callable[[str, Collection[Any]], Iterable[Any]]  # goes through a step's items, and tells
+
+
+def unwatched(_step: str, items: Collection[Any]) -> Iterable[Any]:
+    return items
 
 
 def copy_file(source: Path, target: Path) -> str:
@@ -56,8 +62,8 @@ def read_checksums(root: Path) -> dict[str, str]:
     return sums
 
 
-def changed_files(root: Path) -> Iterator[str]:
-    for name, digest in read_checksums(root).items():
+def changed_files(root: Path, watch: Watch) -> Iterator[str]:
+    for name, digest in watch("Comparing checksums", read_checksums(root).items()):
         if not (root / name).is_file():
             yield f"{name} is missing."
         elif checksum(root / name) != digest:
