@@ -72,9 +72,9 @@ def doubtful_share(picked: NDArray[np.bool_], population: int) -> float:
     """How far to take an unlabelled cell for one that the queue would have picked.
 
     Once the queue has taken much of a project, the cells that it left are the easy ones, and a
-    new image is harder than they are. From half of the cells on, no allowance is made.
+    new image is harder than they are.
     """
-    return min(2 * int(picked.sum()) / population, 1.0) if population else 0.0
+    return min(int(picked.sum()) / population, 1.0) if population else 0.0
 
 
 def with_confidence(probabilities: Floats, confidence: Floats) -> Floats:
