@@ -3,7 +3,7 @@ from threading import Event
 from playwright.sync_api import expect
 
 from celltally.worker import loop
-from tests.browser.acting import PATIENCE
+from tests.browser.acting import PATIENCE, forgive_failed_requests
 
 NAME = "<b>Figure 2 & 3"
 
@@ -25,6 +25,14 @@ def test_a_snapshot_is_taken_downloaded_from_and_deleted(page, empty_project):
     page.get_by_role("button", name="Delete the snapshot").click()
     expect(page.get_by_role("heading", name="Export")).to_be_visible()
     assert empty_project.call("GET", "/snapshots").json()["snapshots"] == []
+
+
+def test_a_link_to_a_download_that_is_refused_says_why_on_a_page(page, empty_project, console):
+    empty_project.open("export")
+    page.get_by_role("link", name="Model file").click()
+    expect(page.locator("main")).to_contain_text("model")
+    expect(page.get_by_role("heading", name="Export")).to_have_count(0)
+    forgive_failed_requests(console)
 
 
 def test_a_download_is_cancelled_and_then_prepared_by_keyboard(page, empty_project, monkeypatch):

@@ -73,9 +73,14 @@ def _is_api(request: Request) -> bool:
     return request.url.path.startswith("/api/")
 
 
+def _follows_a_link(request: Request) -> bool:
+    """A page's link to a download. Only a browser's window asks for XHTML."""
+    return "application/xhtml+xml" in request.headers.get("accept", "")
+
+
 def _answer(request: Request, status: int, message: str) -> Response:
     message = message.encode(errors="replace").decode()  # it may quote a lone surrogate
-    if not _is_api(request):
+    if not _is_api(request) or _follows_a_link(request):
         return error_page(request, status, message)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return JSONResponse({"detail": message}, status, headers)
