@@ -64,7 +64,8 @@ def time_cautions(results: Results) -> Iterator[str]:
 def is_settled(results: Results) -> bool:
     """Whether no job that changes the numbers was waiting or running."""
     latest = jobs.list_jobs(results.session, results.project)
-    return not any(job.state in jobs.OPEN and job.kind != "snapshot" for job in latest)
+    harmless = ("snapshot", "compare", "sketch")
+    return all(job.kind in harmless for job in latest if job.state in jobs.OPEN)
 
 
 def sentences(results: Results) -> list[str]:
@@ -144,7 +145,7 @@ def _model(results: Results) -> Iterator[str]:
     if any(view.name.startswith("pretrained") for view in found.views):
         yield "The pretrained views use ConvNeXt-Atto (Liu et al. 2022), trained on ImageNet-1k."
     if found.held_out.share is not None:
-        yield f"Its accuracy on held-out labels was {_accuracy(found.held_out)}."
+        yield f"The model's accuracy on held-out labels was {_accuracy(found.held_out)}."
     if found.audited.share is not None:
         yield f"On random audit cells, labelled blind, it was {_accuracy(found.audited)}."
     else:

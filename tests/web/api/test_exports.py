@@ -11,6 +11,7 @@ from openpyxl import load_workbook
 from sqlalchemy import update
 
 from celltally.db.tables import Project
+from celltally.services import jobs, projects
 from tests.lab import API, fields, rows, write_fields
 
 MAP = (
@@ -108,6 +109,14 @@ def test_the_report_stands_alone_and_says_only_what_was_done(plate):
     done = ("4 simulated images", "1 image was excluded", "30 cells were labelled.", "He et al.")
     assert [text for text in (*done, f"({held_out['right']} of 30;") if text not in said] == []
     assert not re.search("t-test|EC50|Z′|pretrained|imported|mean over replicates", said)
+
+
+def test_the_report_warns_only_of_jobs_that_change_its_numbers(lab):
+    lab.work()
+    for kind, warns in (("compare", False), ("train", True)):
+        with lab.site.database.write() as session:
+            jobs.enqueue(session, projects.get_project(session, "p"), kind)
+        assert ("still under way" in lab.call("GET", "/report.html").text) == warns
 
 
 def test_the_report_needs_no_model(lab):
