@@ -63,9 +63,12 @@ function facts(found) {
     "Time points": found.time_points,
     "Z planes": found.z_planes > 1 && found.z_planes,
     "Pixel size": found.pixel_sizes_um.map((size) => `${+size.toPrecision(4)} µm`).join(", "),
-    "Treatments (not for crops)": found.treatments.slice(0, 20).join(", "),
+    Treatments: found.treatments.slice(0, 20).join(", "),
   }).filter(([, value]) => value);
-  const terms = listed.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
+  const terms = listed.flatMap(([name, value]) => [
+    element("dt", { className: name === "Treatments" ? "not-for-crops" : "" }, name),
+    element("dd", {}, value),
+  ]);
   return element("dl", { className: "facts-found small" }, ...terms);
 }
 
