@@ -211,3 +211,8 @@ def test_the_translocation_plate_has_one_untreated_control(real_data):
     wells = {key.well: (c.name, c.role) for key, c in found.conditions.items()}
     assert wells["A01"] == wells["E02"] == ("none", "negative")
     assert [wells["E01"], wells["E11"]] == [("LY294002 80 µM", r) for r in ("positive", "dose")]
+
+
+def test_minutes_in_a_name_are_not_molar():
+    found = names("well,drug\nA1,release 30m\nA2,Noc 2um 30 m\nA3,sorbitol 0.5M")
+    assert list(found.values()) == ["release 30m", "Noc 30 m 2 µM", "sorbitol 0.5 M"]

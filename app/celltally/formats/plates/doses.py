@@ -20,7 +20,8 @@ _GARBLED = r"æ|ì|ƒÊ|¦Ì|¥ì|£g|Âµ|Î¼|¬µ|Œº|ï¿½|\ufffd|\?\??"
 _UNIT = rf"(?:[munpfµμ]|{_GARBLED})?(?:M|mol/l|g/(?:[muµμ]|{_GARBLED})?l)|%|Gy|I?U/ml"
 _AMOUNT = re.compile(rf"({_NUMBER})\s*([^\d\s.,:;/<>–-].*)?", re.IGNORECASE)
 _IN_NAME = re.compile(
-    rf"(?<![^\s_(\[@:])([.]?[0-9][0-9.,]*(?:e[-+]?[0-9]+)?)[ _]?({_UNIT})(?![^\s_)\],])",
+    rf"(?<![^\s_(\[@:])([.]?[0-9][0-9.,]*(?:e[-+]?[0-9]+)?)[ _]?({_UNIT})(?![^\s_)\],])"
+    r"(?<![\d _](?-i:m))",  # `30m` is minutes
     re.IGNORECASE,
 )
 
