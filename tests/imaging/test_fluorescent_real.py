@@ -45,3 +45,11 @@ def test_the_dna_channel_is_found_from_the_pixels(real_data):
     recipe = calibrate(wells, False, False, DEFAULTS, ["w1", "w2"])
     assert recipe["nucleus_channel"] == 1
     assert [(body["channel"], body["kind"]) for body in recipe["bodies"]] == [(0, "lit")]
+
+
+def test_flat_nuclei_among_small_bright_ones_are_counted(real_data):
+    folder = real_data / "formats" / "files" / "plate_operetta" / "Images"
+    part = tifffile.imread(folder / "r03c03f01p01-ch1sk1fk1fl1.tiff")[300:684, 400:784]
+    areas = np.bincount(outline_all([part[None]])[0].cells.ravel())[1:]
+    assert np.count_nonzero(areas > 100) > 45
+    assert np.count_nonzero(areas < 60) > 90
