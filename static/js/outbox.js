@@ -16,6 +16,7 @@ const SETTLE_MS = 50; // for two tabs that claim at once to see which of them wa
 export class Outbox {
   #api;
   #prefix;
+  #user;
   #claim;
   #listener;
   #sending = null;
@@ -30,6 +31,7 @@ export class Outbox {
   constructor({ api, owner }, listener) {
     this.#api = api;
     this.#prefix = `unsaved/${owner}/`;
+    this.#user = parseInt(owner, 10);
     this.#claim = new Claim(`sending/${owner}`, CLAIM_MS);
     this.#listener = listener;
     addEventListener("storage", ({ key, newValue }) => {
@@ -85,7 +87,8 @@ export class Outbox {
       if (!change) continue; // another tab has just sent it
       let reply = null;
       try {
-        reply = await post(this.#api + change.path, { ...change.body, seen: this.#seen });
+        const copy = { ...change.body, seen: this.#seen, user_id: this.#user };
+        reply = await post(this.#api + change.path, copy);
         this.#seen = reply.latest;
         if (reply.stale) continue;
       } catch (error) {

@@ -99,10 +99,13 @@ def test_unsent_labels_wait_for_their_own_person(page, project, colleague, conso
     tab.route("**/labels", lambda route: route.abort())
     press(tab, "2")
     expect(tab.locator("#offline")).to_be_visible()
-    tab.close()
     own = page.context.cookies()
     page.context.clear_cookies()
     page.request.post("/sign-in", form=colleague)
+    with tab.expect_response("**/labels") as sent:
+        tab.unroute("**/labels")
+    assert sent.value.status == 401
+    tab.close()
     open_queue(page, project)
     page.goto("about:blank")
     assert project.labels() == {}

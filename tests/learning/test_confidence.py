@@ -35,6 +35,15 @@ def test_a_few_clean_labels_accept_nothing(labels):
     assert not accepted(training(labels, apart=8), cells(np.arange(200) % 2, 8, 1))[0].any()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_early_caution_does_not_make_every_cell_a_toss_up(seed):
+    truth = np.arange(1000) % 2
+    probabilities = fit_learner("default", training(36, 1.3, seed)).predict_proba(
+        cells(truth, 1.3, 9)
+    )
+    assert 0.6 < probabilities.max(axis=1).mean() < np.mean(probabilities.argmax(axis=1) == truth)
+
+
 def test_enough_clean_labels_accept_nearly_all():
     assert accepted(training(80, apart=8), cells(np.arange(200) % 2, 8, 1))[0].mean() > 0.9
 

@@ -17,7 +17,9 @@ Floats = NDArray[np.float64]
 # Confidence lies one standard deviation below the best estimate at so many labels, and more before
 # that: the first labels may well lack a whole stage, which no held-out label can show.
 WARY_LABELS, LEAST_CAUTION, MOST_CAUTION = 120, 0.25, 8.0
-# That holds from this held-out error up. A task with no errors needs only this part of the margin.
+# So much caution only keeps cells from being accepted. Up to here, confidence has the least.
+MODEST = 0.7
+# The margin holds from this held-out error up. A task with no errors needs only this part of the margin.
 HARD, EASY_CAUTION = 0.25, 0.2
 # Priors, in log odds: of the level, of the slope against the score, and of each stage's own level.
 LEVEL_SPREAD, SLOPE_SPREAD, STAGE_SPREAD = 0.5, 0.25, 0.35
@@ -64,7 +66,8 @@ class Calibration:
     def confidence(self, probabilities: Floats, picked: Any) -> Floats:
         design = _design(probabilities, picked)
         doubt = np.sqrt(((design @ self.covariance) * design).sum(axis=1))
-        cautious = expit(design @ self.mean - self.caution * doubt)
+        wary, plain = (expit(design @ self.mean - k * doubt) for k in (self.caution, LEAST_CAUTION))
+        cautious = np.maximum(wary, np.minimum(plain, MODEST))
         return np.asarray(np.minimum(cautious, self.ceilings[probabilities.argmax(axis=1)]))
 
 

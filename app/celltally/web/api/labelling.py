@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from celltally import limits
 from celltally.db.tables import User
+from celltally.errors import NotSignedInError
 from celltally.services import history, labels, leases, queue, reserves
 from celltally.web.access import AsLabeller, AsViewer, Labelling, Reader, RowId, SignedIn, Site
 from celltally.web.api.bodies import CellId
@@ -36,6 +37,7 @@ class Change(BaseModel):
     seen: int | None = Field(
         None, description="An earlier answer's `latest`, or 0: so that a late copy undoes nothing."
     )
+    user_id: int | None = Field(None, description="Who made the change: nobody else may save it.")
 
 
 class GivenLabels(Change):
@@ -71,6 +73,8 @@ def _answer(body: BaseModel) -> Response:
 
 
 def _is_stale(session: Session, user: User, change: Change, cells: Sequence[int]) -> bool:
+    if change.user_id not in (None, user.id):  # a tab of the last person at a shared computer
+        raise NotSignedInError("Someone else is signed in. Sign in again to save your labels.")
     return change.seen is not None and history.changed_since(session, user, cells, change.seen)
 
 
