@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 WARY_LABELS, LEAST_CAUTION, MOST_CAUTION = 120, 0.25, 8.0
 # So much caution only keeps cells from being accepted. Up to here, confidence has the least.
 MODEST = 0.7
-# The margin holds from this held-out error up. A task with no errors needs only this part of the margin.
+# The margin holds from this held-out error up. A task with no errors needs only this part of it.
 HARD, EASY_CAUTION = 0.25, 0.2
 # Priors, in log odds: of the level, of the slope against the score, and of each stage's own level.
 LEVEL_SPREAD, SLOPE_SPREAD, STAGE_SPREAD = 0.5, 0.25, 0.35

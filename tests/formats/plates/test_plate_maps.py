@@ -216,3 +216,10 @@ def test_the_translocation_plate_has_one_untreated_control(real_data):
 def test_minutes_in_a_name_are_not_molar():
     found = names("well,drug\nA1,release 30m\nA2,Noc 2um 30 m\nA3,sorbitol 0.5M")
     assert list(found.values()) == ["release 30m", "Noc 30 m 2 µM", "sorbitol 0.5 M"]
+
+
+def test_a_dose_that_the_name_repeats_counts_once():
+    lines = ["Noc 100 nM,100,nM", "Noc 1 uM,1000,nM", "Noc_10nM,10.0,", "Taxol in 5% serum,2,nM"]
+    wells = "\n".join(f"A{number},{line}" for number, line in enumerate(lines, 1))
+    found = names(f"well,drug,dose,unit\n{wells}")
+    assert [*found.values()] == ["Noc 100 nM", "Noc 1000 nM", "Noc 10 nM", "Taxol in 5% serum 2 nM"]

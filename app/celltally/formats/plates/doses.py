@@ -62,6 +62,17 @@ def split_name(text: str) -> tuple[str, str, str]:
     return (name, found[0][1], found[0][2]) if name else (text, "", "")
 
 
+def without_dose(text: str, number: str, unit: str) -> tuple[str, str]:
+    """The name and the unit, where the name may repeat a dose that is given beside it."""
+    name, own_number, own_unit = split_name(text)
+    try:
+        doses = [float(each.replace(",", ".")) for each in (own_number, number)]
+    except ValueError:
+        return text, unit
+    common = in_common_unit(doses, [clean_unit(own_unit), clean_unit(unit or own_unit)])
+    return (name, unit or own_unit) if common and len({*common[0]}) == 1 else (text, unit)
+
+
 def measure(unit: str | None) -> str | None:
     """Equal for units that can be converted into each other."""
     return _SCALES.get(unit or "", (unit, 0))[0]

@@ -12,7 +12,7 @@ from celltally.errors import InputError, TooLargeError
 from celltally.formats.plates import plate_headings
 from celltally.formats.plates.backgrounds import background_columns
 from celltally.formats.plates.conditions import Condition, harmonised, role_named, with_role
-from celltally.formats.plates.doses import clean_unit, split_amount, split_name
+from celltally.formats.plates.doses import clean_unit, split_amount, split_name, without_dose
 from celltally.formats.plates.plate_sheets import Key, Record, check_length, find_records
 from celltally.formats.tables.numbers import read_numbers
 from celltally.formats.tables.table_files import Row, Sheet, Table
@@ -184,7 +184,8 @@ class _Reader:
             return split_name(name)
         number, unit = ("0", "") if role_named(dose) == "negative" else split_amount(dose)
         usual = self._text(record, "unit") or plate_headings.unit_in(self.headings["dose"])
-        return name if self.treatment_columns else "treated", number, unit or usual
+        name, unit = without_dose(name, number, unit or usual)
+        return name if self.treatment_columns else "treated", number, unit
 
     def _condition(self, record: Record, name: str, dose: float | None, unit: str) -> Condition:
         role, replicate = role_named(self._text(record, "role")), self._text(record, "replicate")
