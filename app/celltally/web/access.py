@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
@@ -112,10 +113,17 @@ AsLabeller = Annotated[Project, Depends(_project_for("labeller"))]
 AsManager = Annotated[Project, Depends(_project_for("manager"))]
 
 
-def _labelling(name: str, request: Request, bearer: _Token) -> tuple[Installation, Project, User]:
+async def _labelling(
+    name: str, request: Request, bearer: _Token
+) -> tuple[Installation, Project, User]:
     site: Installation = request.app.state.installation
-    with site.database.read() as session:
-        visit = _look_up(request, session, bearer)
+
+    def look_up() -> _Visit:
+        with site.database.read() as session:
+            return _look_up(request, session, bearer)
+
+    # A reader of SQLite waits for nobody, and is done sooner than a change of threads.
+    visit = look_up() if site.database.file else await run_in_threadpool(look_up)
     return site, visit.admitted(name, "labeller"), visit.signed_in()
 
 
