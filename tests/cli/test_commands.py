@@ -149,7 +149,7 @@ def test_a_killed_import_resumes_with_no_cell_doubled(command, celltally, empty_
 
 
 def test_ctrl_c_cancels_an_import(celltally, empty_lab, tmp_path, monkeypatch):
-    def interrupt(progress):
+    def interrupt(progress, *_):
         if progress:
             raise KeyboardInterrupt
 
@@ -158,7 +158,7 @@ def test_ctrl_c_cancels_an_import(celltally, empty_lab, tmp_path, monkeypatch):
         raise StoppedError
 
     with monkeypatch.context() as patch:
-        patch.setattr(site, "_show", interrupt)
+        patch.setattr(site, "show_progress", interrupt)
         patch.setattr(Run, "_result", endless_task)
         assert "Aborted" in celltally("import", "p", write_fields(tmp_path / "wrong"), fails=True)
     assert [job["state"] for job in empty_lab.get("/jobs")["jobs"]] == ["cancelled"]

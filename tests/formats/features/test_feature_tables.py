@@ -47,7 +47,7 @@ def workbook():
 
 SAVED = {
     "clean": CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "workbook": workbook(),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
@@ -180,7 +180,7 @@ def test_late_rows_decide_as_much_as_early_ones(read, monkeypatch):
         ("a,b\n", "no rows"),
         ("", "empty"),
         (CLEAN.encode("utf-16")[:-1], "not text in one encoding"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged or incomplete"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or incomplete"),
     ],
 )
 def test_a_fault_is_named(read, content, message):
