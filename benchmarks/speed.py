@@ -33,13 +33,13 @@ class Timing:
         return int(re.findall(r"Cells found: ([\d,]+)", self.output)[0].replace(",", ""))
 
 
-def timed(command: list[object], cores: int, **variables: str) -> Timing:
+def timed(command: list[object], cores: int) -> Timing:
     pinned = sorted(os.sched_getaffinity(0))[:cores]
     environment = os.environ | {"CELLTALLY_WORKERS": str(cores), "CELLTALLY_PRETRAINED": "off"}
     start, peak = time.perf_counter(), 0
     with psutil.Popen(
         list(map(str, command)),
-        env=environment | variables,
+        env=environment,
         stdout=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: os.sched_setaffinity(0, pinned),
@@ -55,10 +55,10 @@ def timed(command: list[object], cores: int, **variables: str) -> Timing:
     return Timing(time.perf_counter() - start, output, peak)
 
 
-def imported(*arguments: object, cores: int, **variables: str) -> Timing:
+def imported(*arguments: object, cores: int) -> Timing:
     with TemporaryDirectory() as data:
         command = [sys.executable, "-m", "celltally", "--data", data, "import", "p", *arguments]
-        return timed(command, cores, **variables)
+        return timed(command, cores)
 
 
 def write_fields(folder: Path, tile: np.ndarray, side: int, count: int) -> list[Path]:
@@ -90,16 +90,16 @@ def main(shared: Path, peer_python: str) -> None:
     tile = tifffile.imread(shared / TILE)
     with TemporaryDirectory() as scratch:
         fields = write_fields(Path(scratch), tile, 2048, MANY)
-        cache = str(Path(scratch, "compiled"))
-        cold, warm = (imported(fields[0], cores=1, NUMBA_CACHE_DIR=cache) for _ in range(2))
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(scratch, "compiled"))
+        cold, warm = (imported(fields[0], cores=1) for _ in range(2))
         print(f"One field: {warm.seconds:.1f} s; compiling: {cold.seconds - warm.seconds:.1f} s")
         compare(fields, peer_python)
         for side in (5_000, 10_000):
             huge = imported(*write_fields(Path(scratch), tile, side, 1), cores=2)
             size = f"{huge.cells:,} cells, {huge.peak_bytes / 2**30:.1f} GB"
             print(f"{side:,} × {side:,}: {huge.seconds:.1f} s, {size}")
-    crops = imported(shared / "data/cell-cycle/images", "--one-cell-per-image", cores=2)
-    print(f"cell-cycle, two cores: {crops.seconds:.1f} s, {crops.cells:,} cells")
+        crops = imported(shared / "data/cell-cycle/images", "--one-cell-per-image", cores=2)
+        print(f"cell-cycle, two cores: {crops.seconds:.1f} s, {crops.cells:,} cells")
 
 
 def _memory(process: psutil.Process) -> int:

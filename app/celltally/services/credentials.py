@@ -25,9 +25,7 @@ _IN_TIME = Credential.expires_at.is_(None) | (
     Credential.expires_at > bindparam("now", callable_=time.time)
 )
 _VALID = _IN_TIME, Credential.kind == bindparam("kind"), Credential.digest == bindparam("digest")
-_HOLDER = (
-    select(User).join(Credential, Credential.user_id == User.id).where(*_VALID, ~User.disabled)
-)
+HOLDER = select(User).join(Credential, Credential.user_id == User.id).where(*_VALID, ~User.disabled)
 
 
 def issue(session: Session, kind: Kind, user: User | None = None, **columns: object) -> str:
@@ -42,7 +40,12 @@ def issue(session: Session, kind: Kind, user: User | None = None, **columns: obj
 
 
 def holder(session: Session, kind: Kind, secret: str) -> User | None:
-    return session.scalar(_HOLDER, {"kind": kind, "digest": _hash(secret)})
+    return session.scalar(HOLDER, presented(kind, secret))
+
+
+def presented(kind: Kind, secret: str) -> dict[str, str]:
+    """The parameters of `HOLDER`."""
+    return {"kind": kind, "digest": _hash(secret)}
 
 
 def current(session: Session, kind: Kind, **columns: int) -> Sequence[Credential]:
@@ -52,9 +55,7 @@ def current(session: Session, kind: Kind, **columns: int) -> Sequence[Credential
 
 
 def check_link(session: Session, kind: Kind, secret: str) -> Credential:
-    link = session.scalar(
-        select(Credential).where(*_VALID), {"kind": kind, "digest": _hash(secret)}
-    )
+    link = session.scalar(select(Credential).where(*_VALID), presented(kind, secret))
     if link is None:
         raise dead_link(kind)
     return link

@@ -9,14 +9,16 @@ from sqlalchemy.orm import Session
 
 from celltally.db.tables import Image, Membership, Model, Project, User
 from celltally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
-from celltally.services import jobs, labels, models, stages
+from celltally.services import credentials, jobs, labels, models, stages
 from celltally.services.names import clean_name
 
 Role = Literal["viewer", "labeller", "manager"]  # each may do all that those before it may
 Learner = Literal["default", "hierarchical", "paper"]
 _NAMED = select(Project).filter_by(name=bindparam("name"), deleted_at=None)
-_WITH_ROLE = _NAMED.add_columns(Membership.role).outerjoin(
-    Membership, (Membership.project_id == Project.id) & (Membership.user_id == bindparam("user"))
+_VISIT = (
+    credentials.HOLDER.add_columns(Project, Membership.role)
+    .outerjoin(Project, (Project.name == bindparam("name")) & Project.deleted_at.is_(None))
+    .outerjoin(Membership, (Membership.project_id == Project.id) & (Membership.user_id == User.id))
 )
 
 
@@ -63,10 +65,13 @@ def get_project(session: Session, name: str) -> Project:
     return project
 
 
-def find_with_role(session: Session, user: User, name: str) -> tuple[Project | None, str | None]:
-    given = {"name": clean_name(name, "project"), "user": user.id}
-    project, held = session.execute(_WITH_ROLE, given).first() or (None, None)
-    return project, _effective(user, held)
+def visit(
+    session: Session, kind: credentials.Kind, secret: str, name: str
+) -> tuple[User | None, Project | None, str | None]:
+    """Who holds the secret, the project of this name, and their role in it, in one query."""
+    given = credentials.presented(kind, secret) | {"name": clean_name(name, "project")}
+    user, project, held = session.execute(_VISIT, given).first() or (None, None, None)
+    return user, project, user and _effective(user, held)
 
 
 def admit(name: str, project: Project | None, held: str | None, role: Role) -> Project:

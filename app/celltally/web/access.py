@@ -56,13 +56,11 @@ class _Visit(NamedTuple):
 
 def _look_up(request: Request, session: Reader, bearer: _Token) -> _Visit:
     """All in one dependency, since each that blocks costs a change of threads."""
-    if bearer:
-        user = credentials.holder(session, "token", bearer.credentials)
-    else:
-        user = credentials.holder(session, "session", request.cookies.get(SESSION_COOKIE, ""))
-    if user and (name := request.path_params.get("name")):
-        return _Visit(user, *projects.find_with_role(session, user, name))
-    return _Visit(user)
+    kind: credentials.Kind = "token" if bearer else "session"
+    secret = bearer.credentials if bearer else request.cookies.get(SESSION_COOKIE, "")
+    if name := request.path_params.get("name"):
+        return _Visit(*projects.visit(session, kind, secret, name))
+    return _Visit(credentials.holder(session, kind, secret))
 
 
 _LookedUp = Annotated[_Visit, Depends(_look_up)]
