@@ -1,6 +1,6 @@
-# The python3 that comes with macOS is too old, and a newer one may stand beside it.
-FITS := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
-PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+# The python3 that comes with macOS is too old, and 3.15 has no pretrained view.
+FITS := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+PYTHON ?= $(shell for python in python3.14 python3.13 python3.12 python3.11 python3; do \
 	$$python $(FITS) 2>/dev/null && echo $$python && exit; done; echo python3)
 BIN := .venv/bin
 
@@ -37,6 +37,6 @@ lock: $(BIN)/uv
 	touch $@
 
 $(BIN)/uv:
-	@$(PYTHON) $(FITS) || { echo "celltally needs Python 3.11 to 3.14. Name one: make PYTHON=/path/to/python"; exit 1; }
+	@$(PYTHON) $(FITS) || { echo "celltally needs Python 3.11 or newer. Name one: make PYTHON=/path/to/python"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv

@@ -1,15 +1,20 @@
 import os
+import sys
 
 import numpy as np
 import pytest
 
 from celltally.errors import InputError
 from celltally.imaging.pretrained import weights
+from celltally.worker import describing, outlining
+from tests.lab import write_fields
+
+if sys.version_info >= (3, 15):
+    pytest.skip("onnxruntime has no build for it", allow_module_level=True)
+
 from celltally.imaging.pretrained.description import describe
 from celltally.imaging.pretrained.network import SIDE, Network
 from celltally.imaging.pretrained.portraits import portrait
-from celltally.worker import describing, outlining
-from tests.lab import write_fields
 
 
 @pytest.fixture(scope="module")
