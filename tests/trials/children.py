@@ -49,7 +49,10 @@ class Child:
     def _start(self) -> None:
         (said := self.log.with_suffix(".out")).write_text("")
         (context := multiprocessing.get_context("forkserver")).set_forkserver_preload(LOADED)
-        self.process = context.Process(target=_run, args=(self._words, self._settings, self.log))
+        forkserver.ensure_running()
+        key = getattr(forkserver._forkserver, "_forkserver_authkey", None)  # from Python 3.14
+        given = self._words, self._settings, self.log, key
+        self.process = context.Process(target=_run, args=given)
         self.process.start()
         while not (ready := re.search(r"^(?:Open|Waiting) (\S+)\s", said.read_text(), re.M)):
             assert self.process.is_alive(), self.log.read_text()
@@ -72,12 +75,13 @@ class Tasks:
                     process.kill()
 
 
-def _run(words: tuple[str, ...], settings: dict[str, str], log: Path) -> None:
+def _run(words: tuple[str, ...], settings: dict[str, str], log: Path, key: bytes | None) -> None:
     for name in [name for name in os.environ if name.startswith("CELLTALLY_")]:
         del os.environ[name]
     os.environ.update(settings)
     sys.stdout, sys.stderr = log.with_suffix(".out").open("a", 1), log.open("a", 1)
     forkserver._forkserver.ensure_running = lambda: None  # the one that we come from will do
+    forkserver._forkserver._forkserver_authkey = key
     processes.CONTEXT = multiprocessing.get_context("forkserver")
     ledger.CLAIM_SECONDS = CLAIM_SECONDS
     server.QUIET_SECONDS = 3_600  # it would be warmed again after every kill

@@ -6,15 +6,13 @@ import pytest
 
 from celltally.errors import InputError
 from celltally.imaging.pretrained import weights
-from celltally.worker import describing, outlining
-from tests.lab import write_fields
-
-if sys.version_info >= (3, 15):
-    pytest.skip("onnxruntime has no build for it", allow_module_level=True)
-
 from celltally.imaging.pretrained.description import describe
 from celltally.imaging.pretrained.network import SIDE, Network
 from celltally.imaging.pretrained.portraits import portrait
+from celltally.worker import describing, outlining
+from tests.lab import write_fields
+
+pytestmark = pytest.mark.skipif(sys.version_info >= (3, 15), reason="It needs onnxruntime.")
 
 
 @pytest.fixture(scope="module")

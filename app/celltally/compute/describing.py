@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from celltally.errors import InputError
 from celltally.storage.blocks import StoredBlock, save_descriptions
 from celltally.storage.folder import DataFolder
 from celltally.storage.pixels import StoredPixels
@@ -63,8 +61,6 @@ def _portraits(folder: DataFolder, subject: Subject) -> Iterator[tuple[int, NDAr
 
 @cache
 def _network(weights: Path | None) -> "Network":
-    if find_spec("onnxruntime") is None:
-        raise InputError("It needs onnxruntime, which celltally installs only up to Python 3.14.")
     from celltally.imaging.pretrained.network import Network
     from celltally.imaging.pretrained.weights import load_weights
 

@@ -64,7 +64,7 @@ class Cluster(Executor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         """The cluster goes on, and forgets our tasks."""
         if self._client:
-            with suppress(OSError):
+            with suppress(OSError, RuntimeError):  # it may be closing by itself already
                 self._client.close(timeout=CONNECT_SECONDS)
             self._client = None
 

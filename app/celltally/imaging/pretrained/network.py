@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+
+from celltally.errors import InputError
 
 SIDE = 64
 BLOCKS = (2, 2, 3)  # that are run, in each stage
@@ -22,6 +23,10 @@ Weights = Mapping[str, NDArray[np.float32]]
 
 class Network:
     def __init__(self, weights: Weights) -> None:
+        try:
+            import onnxruntime
+        except ModuleNotFoundError as error:
+            raise InputError("It needs onnxruntime, which has no build for this Python.") from error
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(_Graph(weights).serialise(), options)
